@@ -57,7 +57,9 @@ inline void find_variable(CUdeviceptr* address, std::size_t* bytes, CUmodule hom
         *bytes = each.bytes;
         return;
     }
-    throw refusal{CUDA_ERROR_NOT_FOUND};
+    const bool is_kernel =
+        ::dlsym(driver().modules[home].library, (std::string{"stand_in_kernel_"} + name).c_str());
+    throw refusal{is_kernel ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_NOT_FOUND};
 }
 
 inline void describe_parameter(CUfunction handle, std::size_t index, std::size_t*, std::size_t* bytes) {

@@ -43,7 +43,9 @@ public:
         CUdeviceptr address = 0;
         std::size_t bytes = 0;
         const CUresult result = cuda->module_global(&address, &bytes, loaded_.handle, symbol.c_str());
-        if (result == CUDA_ERROR_NOT_FOUND) refuse_name("variable", name, loaded_.symbols.variables);
+        // The second is the driver's answer to the name of a kernel.
+        if (result == CUDA_ERROR_NOT_FOUND || result == CUDA_ERROR_INVALID_VALUE)
+            refuse_name("variable", name, loaded_.symbols.variables);
         cuda->check(result, fmt::format("finding variable {}", name));
         if (bytes % element_bytes != 0) {
             throw value_error(fmt::format("kernel_module: {} has {} bytes, which are no whole number of "
