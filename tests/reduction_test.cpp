@@ -40,6 +40,20 @@ TEST_CASE("NaN wins, and so does the first of equals") {
     CHECK(argmin(transpose(to_gpu({5, 0, 0, 5, 5, 5}, {3, 2}))).item() == 1);
 }
 
+TEMPLATE_TEST_CASE("narrow integers' first extremes are found on both sides of the longest packed position",
+                   "", std::int16_t, std::uint16_t) {
+    using limits = std::numeric_limits<TestType>;
+    for (const int length : {65536, 65537}) {
+        auto a = full({2, length}, TestType{5});
+        a(0, -1) = limits::max();
+        a(0, slice{length - 3, length - 1}) = limits::min();
+        CHECK_ELEMENTS(argmax(a, 1), length - 1, 0);
+        CHECK_ELEMENTS(argmin(a, 1), length - 3, 0);
+        a = limits::min();
+        CHECK_ELEMENTS(argmax(a, 1), 0, 0);
+    }
+}
+
 TEST_CASE("sums are trees along every axis") {
     CHECK_ELEMENTS(sum(ones<float>({20'000'000, 2}), 0), 2e7F, 2e7F);
     const auto tenths = broadcast_to(full({}, 0.1F), {3'000'000});

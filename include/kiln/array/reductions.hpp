@@ -68,6 +68,22 @@ expr<Result> reduce_ordered(const A& x, const reduced_axes& over, keepdims_t kee
         return {};
 }
 
+template <bool SeeksLeast, class A>
+expr<std::int64_t> find_extreme(const A& x, const reduced_axes& over, keepdims_t keep) {
+    expr<std::int64_t> found;
+    if constexpr (SeeksLeast)
+        found = reduce_ordered<reductions::argmin, std::int64_t>(x, over, keep);
+    else
+        found = reduce_ordered<reductions::argmax, std::int64_t>(x, over, keep);
+    if constexpr (std::integral<element_of<A>> && sizeof(element_of<A>) <= 2) {
+        using ranked = reductions::ranked_position<SeeksLeast, element_of<A>>;
+        if (found.size() > 0 && x.size() / found.size() - 1 <= ranked::last_position)
+            found =
+                expr<std::int64_t>{make_reduction(reduction_for<ranked>, node_of(x), over.request(keep, 0))};
+    }
+    return found;
+}
+
 constexpr dtype total_type(dtype type) {
     if (is_inexact(type)) return type;
     return kind_of(type) == kind::unsigned_integer ? dtype::u64 : dtype::i64;
@@ -154,12 +170,12 @@ requires(!detail::expression<A>) auto max(const A& a, const A& b) { return kiln:
 /// The first position of the least element, or of a NaN, counted in row-major order over the reduced axes.
 template <array_like A>
 expr<std::int64_t> argmin(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
-    return detail::reduce_ordered<detail::reductions::argmin, std::int64_t>(x, over, keep);
+    return detail::find_extreme<true>(x, over, keep);
 }
 
 template <array_like A>
 expr<std::int64_t> argmax(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
-    return detail::reduce_ordered<detail::reductions::argmax, std::int64_t>(x, over, keep);
+    return detail::find_extreme<false>(x, over, keep);
 }
 
 template <array_like A>

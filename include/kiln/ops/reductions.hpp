@@ -206,6 +206,37 @@ struct argmax : position_of_best<ops::greater_equal, T> {
     static constexpr std::string_view name = "argmax";
 };
 
+/// The same for narrow integers: one word holds an element's rank above its position, so that a step is a
+/// single comparison.
+template <bool SeeksLeast, std::integral T>
+struct ranked_position : defaults<T> {
+    static constexpr std::string_view name = SeeksLeast ? "ranked_argmin" : "ranked_argmax";
+    static constexpr bool takes_position = true;
+    static constexpr bool needs_elements = true;
+    static constexpr std::uint32_t last_position = ~0U >> (8 * sizeof(T));
+
+#define KILN_RANKED_TEXT(rank)                                                                               \
+    "using state = unsigned;\n"                                                                              \
+    "static constexpr state last = ~0u >> 8 * sizeof($T);\n"                                                 \
+    "static state identity() { return 0; }\n"                                                                \
+    "static state lift($T x, state position) { return (" rank ") * (last + 1) + (last - position); }\n"      \
+    "static state combine(state a, state b, bool) { return max(a, b); }\n"                                   \
+    "static $R finish(state best, long long, double) { return ~best & last; }"
+    static constexpr device_code device =
+        SeeksLeast ? KILN_RANKED_TEXT("$highest - x") : KILN_RANKED_TEXT("x - $lowest");
+#undef KILN_RANKED_TEXT
+
+    using state = std::uint32_t;
+    static state identity() { return 0; }
+    static state lift(T x, std::int64_t position) {
+        const int rank = SeeksLeast ? std::numeric_limits<T>::max() - x : x - std::numeric_limits<T>::min();
+        return static_cast<state>(rank) * (last_position + 1) +
+               (last_position - static_cast<state>(position));
+    }
+    static state combine(state a, state b) { return std::max(a, b); }
+    static std::int64_t finish(state best, std::int64_t, double) { return ~best & last_position; }
+};
+
 } // namespace reductions
 
 template <class Reduction>
