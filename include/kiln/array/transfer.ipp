@@ -98,9 +98,14 @@ KILN_API void download_item(const node_ptr& source, void* target) {
     const storage_ptr landing = allocate_pinned_storage(where, bytes_in(*source));
     assign(*make_leaf({landing, row_major(source->extents)}, source->type, source->extents, 1, &where),
            *source);
-    // Waiting for the stream is quicker than for an event, and leaves the memory with no work pending.
-    working_stream(where).synchronize();
-    landing->note({}, use::write);
+    if (scoped_stream) {
+        await_on_host(landing.get(), use::read);
+    } else {
+        // This is quicker than an event. Other threads may share a scope's stream, though: their work need
+        // not be waited for, and compute-sanitizer's racecheck hangs when two wait for one stream.
+        working_stream(where).synchronize();
+        landing->note({}, use::write);
+    }
     std::memcpy(target, address_of(landing.get()), bytes_in(*source));
 }
 
