@@ -314,6 +314,22 @@ SCENARIO("order", "a large upload behind slow work does not overwrite its own st
     });
 }
 
+SCENARIO("order", "uploads do not wait for slow work, and leave their source free") {
+    with_long_delay([&](auto delay) {
+        std::vector<array> arrived;
+        for (const int size : {1, 4096, 4097}) arrived.push_back(full({size}, 0U));
+        occupy(stream::current(), delay);
+        for (array& each : arrived) {
+            values sent(static_cast<std::size_t>(each.size()), 3);
+            copy(sent, each);
+            std::fill(sent.begin(), sent.end(), 4);
+        }
+        EXPECT(delay.count() == 0 || !stream::current().done());
+        for (const array& each : arrived)
+            EXPECT(sum(each).item() == 3 * static_cast<std::uint64_t>(each.size()));
+    });
+}
+
 SCENARIO("order", "a timer waits for the work that it measures") {
     with_long_delay([&](auto delay) {
         const timer clock;

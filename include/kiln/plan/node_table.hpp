@@ -22,13 +22,18 @@ public:
         return found.generation == generation_ ? &found.value : nullptr;
     }
 
-    void insert(const node* key, std::uint32_t tag, const Value& value) {
+    void insert(const node* key, std::uint32_t tag, Value value) {
         if (2 * ++count_ > slots_.size()) {
             for (const slot& old : std::exchange(slots_, std::vector<slot>(2 * slots_.size()))) {
                 if (old.generation == generation_) slots_[locate(old.key, old.tag)] = old;
             }
         }
-        slots_[locate(key, tag)] = {generation_, key, tag, value};
+        // Member by member, since copying a slot that was just built stalls on its parts.
+        slot& free = slots_[locate(key, tag)];
+        free.generation = generation_;
+        free.key = key;
+        free.tag = tag;
+        free.value = value;
     }
 
 private:

@@ -45,6 +45,8 @@ public:
           threads_(chunks_ < 8 ? 1 : std::min({chunks_ / 4, usable_cores(), most_threads})) {}
 
     void run() const {
+        if (kind_of(target_) == memory_kind::device && source_.bytes <= direct_bytes)
+            return upload_directly();
         // All of it is allocated first, so that a failure leaves the target as it was.
         const std::size_t ring = std::min((chunks_ + threads_ - 1) / threads_, most_buffers / threads_);
         std::array<storage_ptr, most_buffers> buffers;
@@ -59,6 +61,16 @@ private:
     static constexpr std::size_t most_threads = 12;
     static constexpr std::size_t most_buffers = 24;
     static constexpr std::size_t brief_bytes = 64 << 10;
+
+    static constexpr std::size_t direct_bytes = 16 << 10;
+
+    /// The driver takes so little pageable memory along with the command, and does not wait. The source might
+    /// have been pinned by others, and would then be read later, so the driver gets a copy.
+    void upload_directly() const {
+        std::array<std::byte, direct_bytes> surely_pageable;
+        std::memcpy(surely_pageable.data(), source_.address, source_.bytes);
+        queue_copy(stream_, {nullptr, surely_pageable.data(), source_.bytes}, target_, duration::brief);
+    }
 
     static region part_of(const region& all, std::size_t chunk) {
         return {all.owner, all.address + chunk * chunk_bytes,

@@ -161,13 +161,16 @@ public:
         return std::any_of(begin(), end(), [&](const fence_ptr& held) { return held->stream == stream; });
     }
 
-    void add(fence_ptr added) {
+    /// Copies the handle only if it is kept, which saves two atomic updates.
+    template <class Handle>
+    requires std::same_as<std::remove_cvref_t<Handle>, fence_ptr>
+    void add(Handle&& added) {
         for (fence_ptr& held : fences_) {
             if (held->stream != added->stream) continue;
-            if (held->position < added->position) held = std::move(added);
+            if (held->position < added->position) held = std::forward<Handle>(added);
             return;
         }
-        fences_.push_back(std::move(added));
+        fences_.push_back(std::forward<Handle>(added));
     }
 
     void add(const fence_set& others) {
