@@ -43,7 +43,7 @@ TEMPLATE_TEST_CASE("transposes are right at the edges of tiles", "", std::int8_t
 TEST_CASE("softmax is one kernel up to the longest row, and right beyond it") {
     const int axis = GENERATE(1, 0);
     const int longest = axis == 1 ? 32768 : 2048;
-    for (const int length : {2, 13, 100, 1028, longest, longest + 1}) {
+    for (const int length : {2, 13, 17, 100, 1028, longest, longest + 1}) {
         const int rows = length > 2000 ? 3 : 37;
         const auto values = scrambled<float>(rows * length);
         auto x = to_gpu(values, axis == 1 ? shape{rows, length} : shape{length, rows});
@@ -62,6 +62,35 @@ TEST_CASE("softmax is one kernel up to the longest row, and right beyond it") {
                     std::abs(at(result, place(i)) * total / std::exp(at(values, place(i)) / 8) - 1), worst);
         }
         CHECK(worst < 1e-5);
+    }
+}
+
+TEST_CASE("long columns of halves are normalised by floats, in passes that alternate direction") {
+    for (const int columns : {24, 25}) {
+        constexpr int rows = 5003;
+        const auto values = scrambled<float>(rows * columns);
+        const auto x = astype<float>(eval(astype<half>(to_gpu(values, {rows, columns}))));
+        const auto gaps = max(x, {0}, keepdims) - x;
+        const auto shifted = astype<half>(gaps + floor(mean(gaps, 0, keepdims) / 4)).to_vector();
+
+        int wrong = 0;
+        for (int column = 0; column < columns; ++column) {
+            double total = 0;
+            for (int row = 0; row < rows; ++row) total += 100 - at(values, row * columns + column);
+            for (int i = column; i < rows * columns; i += columns)
+                wrong += at(shifted, i) != 100 - at(values, i) + std::floor(total / rows / 4) ? 1 : 0;
+        }
+        CHECK(wrong == 0);
+    }
+}
+
+TEST_CASE("a statement that returns with another alignment or stride gets a schedule of its own") {
+    const auto a = counting<float>({200});
+    for (const int start : {0, 1, 64, 66, 0}) {
+        for (const int step : {1, 2}) {
+            const auto expected = static_cast<float>(32 * start + 496 * step);
+            CHECK(sum(a(slice{start, start + 32 * step, step})).item() == expected);
+        }
     }
 }
 

@@ -119,6 +119,7 @@ TEST_CASE("NVRTC compiles the longest kernel of each name that the stand-in ran"
     const detail::compiler nvrtc{90, 13};
     for (const auto& [name, source] : longest) {
         INFO(source);
-        CHECK(nvrtc.compile(source, detail::generated_source(name, source).options).starts_with("\177ELF"));
+        CHECK(nvrtc.compile(source, detail::generated_source(name, {}, {}, source).options)
+                  .starts_with("\177ELF"));
     }
 }

@@ -71,6 +71,24 @@ TEST_CASE("lines along any axis are sorted apart") {
     check_sorts<std::int16_t>({2, 300, 3}, 1, ascending);
 }
 
+TEST_CASE("many rows that are just too long for a block are sorted a half at a time") {
+    const small_tiles fitted;
+    check_sorts<std::int16_t>({65, 257}, 1, descending);
+}
+
+TEST_CASE("a sort's scratch memory is a copy of its keys and values, and at most a tenth more",
+          "[gpu][broad]") {
+    memory_pool& pool = context::current().pool();
+    for (const shape& extents : {shape{3, 67, 4097}, shape{100, 12'000}, shape{1, 1'000'000}}) {
+        check_sorts<float>(extents, extents.rank() - 1, ascending);
+        const auto keys = counting<float>(extents);
+        pool.reset_peak();
+        const auto sorted = sort(keys);
+        CHECK(pool.stats().peak_in_use - pool.stats().in_use <=
+              static_cast<std::size_t>(keys.size()) * 44 / 10);
+    }
+}
+
 TEST_CASE("keys of each width are sorted in blocks and in passes", "[broad]") {
     for (const shape& extents : {shape{83, 49}, shape{3, 2048}, shape{3, 4097}, shape{1, 40'000}}) {
         for (const sort_order order : {ascending, descending}) {

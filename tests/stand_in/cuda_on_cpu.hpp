@@ -237,9 +237,8 @@ inline unsigned short round_to_half(double x) { return __builtin_bit_cast(unsign
 inline unsigned lanes_that_agree(unsigned digit, unsigned bit) {
     return __ballot_sync(~0U, digit & bit) ^ (digit & bit ? 0 : ~0U);
 }
+inline void prefetch(const void* place) { stand_in::touch(place, 1, false); }
 inline void wait_for_earlier_kernels() {}
 inline void let_later_kernels_start() {}
-inline float max_with_nan(float a, float b) { return a != a || b != b ? a + b : fmax(a, b); }
-inline float min_with_nan(float a, float b) { return a != a || b != b ? a + b : fmin(a, b); }
 
 } // namespace device

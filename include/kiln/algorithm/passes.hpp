@@ -35,7 +35,8 @@ inline kernel_form form_for(const program& code, int width, int first, int last,
     std::int64_t read = 0;
     for (const array_operand& input : code.inputs) read += input.is_counter ? 0 : input.element_bytes();
     const std::int64_t held = std::max(read * form.width, vector_bytes * form.width / width);
-    form.unroll = power_of_two_below(128 / held, std::min(copies / form.width, limits.most_held));
+    form.unroll =
+        power_of_two_below(128 / held, std::min<std::int64_t>(copies / form.width, limits.most_held));
 
     // The last tile may reach far beyond the end.
     std::int64_t largest = code.kept_size() * code.reduced_size();
@@ -65,6 +66,12 @@ inline region part_of(const region& all, std::size_t offset, std::size_t bytes) 
 inline void clear(const region& memory, stream_state& stream) {
     constexpr std::uint8_t zero = 0;
     fill_memory(memory, &zero, sizeof zero, stream);
+}
+
+/// A block reads nothing while it waits for earlier tiles, so it first asks for the tile this far ahead. That
+/// keeps the memory busy, with some 6 MiB under way in an H100's cache.
+inline job_member prefetch_lead(const stream_state& stream) {
+    return {"lead", limits_for(stream.context).multiprocessors * 3 / 2};
 }
 
 /// The zeroed memory through which the tiles of one launch pass on their totals. A lone tile needs none.

@@ -21,7 +21,10 @@ inline void scan_along(const program& code, const operation& combine, const node
             .text = {kernel_text::warp_scans, kernel_text::tile_chain, kernel_text::scan_along},
             .types = {{"value_t", combine.result}, {"result_t", result.type}},
             .combine = &combine,
-            .job = {{"result_t* result", region_of(result), use::write}, chain.claimed(), chain.statuses()},
+            .job = {{"result_t* result", region_of(result), use::write},
+                    chain.claimed(),
+                    chain.statuses(),
+                    prefetch_lead(stream)},
             .blocks = tiles},
            form, code, stream);
 }

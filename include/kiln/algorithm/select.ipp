@@ -24,7 +24,8 @@ inline void select_on_gpu(const program& code, const node& result, const region&
                     {"capacity", result.size},
                     {"long long* count", count, use::write},
                     chain.claimed(),
-                    chain.statuses()},
+                    chain.statuses(),
+                    prefetch_lead(stream)},
             .blocks = tiles},
            form, code, stream);
 }

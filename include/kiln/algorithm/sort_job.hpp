@@ -22,6 +22,17 @@ struct sort_job {
     region given_keys{};
     region given_items{};
 
+    /// For `count` of that many equal shares of the rows.
+    sort_job part(std::int64_t first, std::int64_t count, std::int64_t shares) const {
+        sort_job made = *this;
+        for (region* each : {&made.keys, &made.items, &made.positions, &made.given_keys, &made.given_items}) {
+            const std::size_t share = each->bytes / static_cast<std::size_t>(shares);
+            *each = part_of(*each, static_cast<std::size_t>(first) * share,
+                            static_cast<std::size_t>(count) * share);
+        }
+        return made;
+    }
+
     std::uint64_t sign_bit() const { return std::uint64_t{1} << (8 * bytes_of(key_type) - 1); }
 
     /// The bits of a floating key's infinity, and 0 for other keys.

@@ -3,6 +3,7 @@
 #include <kiln/algorithm/sort_job.hpp>
 #include <kiln/algorithm/text/look_back.hpp>
 #include <kiln/algorithm/text/sort.hpp>
+#include <kiln/exec/cuda/text/feeding.hpp>
 
 namespace kiln::detail {
 
@@ -14,8 +15,8 @@ public:
 
     void run() const {
         // Shared memory holds each key's order and origin.
-        const int most_held = std::min(bytes_of(job_.key_type) > 4 ? 8 : 16, limits_.most_held);
-        length_ <= threads* most_held ? sort_in_blocks(most_held) : sort_by_passes();
+        const int most_held = limited(bytes_of(job_.key_type) > 4 ? 8 : 16);
+        length_ <= most_held* threads ? sort_in_blocks(most_held) : sort_by_passes(true);
     }
 
 private:
@@ -31,6 +32,9 @@ private:
         return bytes_of(type) > 8 ? type : dtype_with(kind::unsigned_integer, bytes_of(type));
     }
 
+    int limited(std::size_t held) const {
+        return static_cast<int>(std::min(static_cast<std::int64_t>(held), limits_.most_held));
+    }
     dtype order_type() const { return bytes_of(job_.key_type) > 4 ? dtype::u64 : dtype::u32; }
     /// A status holds a count in all but two of its bits.
     dtype count_type() const { return length_ <= limits_.max_narrow_index / 2 ? dtype::u32 : dtype::u64; }
@@ -89,22 +93,37 @@ private:
         std::array<storage_ptr, 2> scratch_;
     };
 
-    void sort_by_passes() const {
+    /// Many short rows need much memory for their counts, which halving the spare keys and items makes up
+    /// for.
+    void sort_halves() const {
+        const std::int64_t extent = code_.extents[0];
+        for (const auto& [first, count] :
+             {std::pair{std::int64_t{0}, extent / 2}, {extent / 2, extent - extent / 2}}) {
+            program half = code_;
+            half.extents[0] = count;
+            for (array_operand& input : half.inputs) input.place.offset += first * input.place.strides[0];
+            gpu_sorter{half, job_.part(first, count, extent), stream_}.sort_by_passes(false);
+        }
+    }
+
+    void sort_by_passes(bool may_halve) const {
         const bool has_positions = job_.positions.owner != nullptr;
         const bool has_items = has_positions || job_.items.owner;
         // Positions stay as narrow as counts until the last pass.
         const dtype item_type = has_positions ? count_type() : word_for(job_.item_type);
         const std::size_t pair_bytes = bytes_of(job_.key_type) + (has_items ? bytes_of(item_type) : 0);
-        // Each key costs two registers beside its own and its item's, and more than 60 in all would spill.
-        const std::size_t in_registers = 60 / (2 + (pair_bytes + 3) / 4);
-        const int held = std::min(static_cast<int>(std::min(in_registers, tile_bytes / threads / pair_bytes)),
-                                  limits_.most_held);
+        // Each key costs two registers beside its own and its item's, and more than 90 in all would spill.
+        const std::size_t in_registers = 90 / (2 + (pair_bytes + 3) / 4);
+        const int held = limited(std::min(in_registers, tile_bytes / threads / pair_bytes));
         const std::int64_t row_tiles = ceil_div(length_, threads * held);
 
         // The counts, then the counter of claimed tiles, then the statuses.
         const std::size_t set_bytes = digits * bytes_of(count_type());
         const std::size_t counts_bytes = static_cast<std::size_t>(passes() * rows_) * set_bytes;
         const std::size_t chain_bytes = static_cast<std::size_t>(1 + rows_ * row_tiles) * set_bytes;
+        if (may_halve && rows_ >= 64 &&
+            10 * (counts_bytes + chain_bytes) > static_cast<std::size_t>(rows_ * length_) * pair_bytes)
+            return sort_halves();
         const storage_ptr scratch = allocate_storage(stream_.context, counts_bytes + chain_bytes, stream_);
         const region counts = whole(scratch);
         const region chain = part_of(counts, counts_bytes, chain_bytes);
@@ -120,7 +139,7 @@ private:
             launch({.name = "sort_pass",
                     .text = {kernel_text::warp_scans, kernel_text::key_order, kernel_text::voting,
                              kernel_text::ranking, kernel_text::digit_chain, kernel_text::positions_as_items,
-                             kernel_text::move_by_digit},
+                             kernel_text::prefetching, kernel_text::move_by_digit},
                     .constants = {{"infinity", job_.infinity()}, {"held", held}, {"has_items", has_items}},
                     .types = {{"bits_t", word_for(job_.key_type)},
                               {"order_t", order_type()},
@@ -141,9 +160,10 @@ private:
                             {"shift", 8 * pass},
                             {"rows", rows_},
                             {"length", length_},
-                            {"row_tiles", row_tiles}},
+                            {"row_tiles", row_tiles},
+                            prefetch_lead(stream_)},
                     .blocks = rows_ * row_tiles},
-                   {.threads = threads, .resident_blocks = 3}, stream_);
+                   {.threads = threads, .resident_blocks = 2}, stream_);
         }
     }
 

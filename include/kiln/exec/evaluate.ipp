@@ -13,13 +13,13 @@ namespace kiln::detail {
 class statement_runner final : executor {
 public:
     void run(std::span<const assignment> statement, bool are_new, context_state& where) {
-        stream_ = &stream_for(where);
+        begin(where);
         planner_.run(statement, are_new, *this);
     }
 
     void feed(std::span<const node_ptr> values, const shape& extents, axis_set walked, context_state& where,
               consumer consume) {
-        stream_ = &stream_for(where);
+        begin(where);
         planner_.feed(values, extents, walked, *this, [&](const program& code) { consume(code, *stream_); });
     }
 
@@ -27,6 +27,11 @@ public:
     std::vector<assignment> statement_buffer;
 
 private:
+    void begin(context_state& where) {
+        stream_ = &stream_for(where);
+        kernels_run_ = 0;
+    }
+
     node_ptr temporary(dtype type, const shape& extents) override {
         return make_array("evaluate", type, extents, context{stream_->context});
     }
@@ -37,12 +42,14 @@ private:
             launch_on_host(
                 *stream_, accesses_, [](const program& code) { interpreter{code}.run(); }, kernel);
         } else {
-            per_thread<launcher>::get().run(kernel, *stream_);
+            // A kernel that starts where the one before it ended finds that part of its inputs in the cache.
+            per_thread<launcher>::get().run(kernel, *stream_, kernels_run_++ % 2 == 1);
         }
     }
 
     planner planner_;
     stream_state* stream_ = nullptr;
+    std::size_t kernels_run_ = 0;
     std::vector<access> accesses_;
 };
 

@@ -81,7 +81,10 @@ private:
         const std::string target_option = "--gpu-architecture=" + target_;
         std::vector<const char*> arguments;
         if (!has_own_target) arguments.push_back(target_option.c_str());
-        for (const std::string& option : source.options) arguments.push_back(option.c_str());
+        for (const std::string& option : source.options) {
+            // It only saves time, and older versions refuse it.
+            if (option != "--minimal" || nvrtc_.version() >= 1209) arguments.push_back(option.c_str());
+        }
         // Neither changes the result. NVRTC's own cache would duplicate ours, and it starts the driver.
         if (nvrtc_.version() >= 1209)
             arguments.insert(arguments.end(), {"--no-cache", "--modify-stack-limit=false"});

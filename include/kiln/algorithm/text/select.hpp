@@ -16,6 +16,7 @@ $kernel_head
     const bool is_full = size - start >= tile_size;
     inputs<width> in[unroll];
     read_spaced<32 * width>(args, in, first, size, is_full);
+    if (tile + job.lead + 1 < gridDim.x) prefetch_tile(args, start + (index_t)job.lead * tile_size);
 
     __shared__ value_t kept[warps][warp_span];
     int count = 0;

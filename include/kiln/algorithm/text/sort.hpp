@@ -253,6 +253,11 @@ $kernel_head
         }
     }
 
+    if (const long long later = row_start + in_row + job.lead * tile_size; later + tile_size <= job.rows * job.length) {
+        prefetch_run<bits_t, tile_size>([&](int i) { return job.keys_in + later + i; });
+        if (has_items && job.items_in) prefetch_run<item_t, tile_size>([&](int i) { return job.items_in + later + i; });
+    }
+
     const unsigned total = ranks.count([&](int k) { return digit_of(keys[k]); });
     volatile count_t* mine = job.statuses + (long long)tile * digits + threadIdx.x;
     count_t before = 0;

@@ -14,6 +14,7 @@ namespace kiln::detail {
 class definition_writer {
 public:
     const std::string& text() const { return text_; }
+    bool has_users_code() const { return has_users_code_; }
 
     /// These three define their argument if it is new, and return its name in the source.
     std::string type(dtype wanted) {
@@ -70,6 +71,7 @@ private:
 
     /// Defines the user's function. The braces in the call refuse a parameter that cannot hold its argument.
     std::string call_of_users(const operation& wanted) {
+        has_users_code_ = true;
         include(&device_standard_names);
         const std::string name = fmt::format("users_{}{}", wanted.name, suffix_of(wanted));
         const std::string result = type(wanted.result);
@@ -106,6 +108,7 @@ private:
     }
 
     std::string text_;
+    bool has_users_code_ = false;
     std::set<std::uint64_t> defined_;
     std::set<std::string_view> included_;
 };

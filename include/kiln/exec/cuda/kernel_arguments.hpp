@@ -15,18 +15,18 @@ public:
         const std::span order{plan.axis_order.values.data(), code.extents.size()};
         for (const int axis : order) add_axis(code.extents[axis], plan.form.has_wide_indices);
         switch (plan.form.family) {
-        case kernel_family::elementwise: add(code.kept_size()); break;
+        case kernel_family::elementwise: add(code.kept_size(), std::int64_t{plan.runs_backwards}); break;
         case kernel_family::recipe: add(code.kept_size(), code.reduced_size()); break;
         case kernel_family::rows: add(code.kept_size(), code.reduced_size(), code.row_length()); break;
         case kernel_family::reduction:
             add(code.kept_size(), code.reduced_size(),
                 std::int64_t{std::countr_zero(static_cast<unsigned>(plan.lanes))}, plan.tiles, plan.splits,
-                address_of(partials), address_of(tickets));
+                std::int64_t{plan.runs_backwards}, address_of(partials), address_of(tickets));
             break;
         case kernel_family::tiles:
             for (int axis = 0; axis < code.extents.rank(); ++axis)
                 add_axis(tiles_along(code, plan, axis), plan.form.has_wide_indices);
-            add(plan.rows, plan.columns);
+            add(plan.rows, plan.columns, std::int64_t{plan.walks_down});
         }
         program::for_each_array(code, [&](const array_operand& array) {
             array.is_counter ? add(array.place.offset) : add(array.address());

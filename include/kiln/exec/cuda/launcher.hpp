@@ -19,18 +19,11 @@ public:
         return limits.value_or(schedule_limits::for_device(where.attributes));
     }
 
-    void run(const program& code, stream_state& stream) {
+    void run(const program& code, stream_state& stream, bool runs_backwards) {
         context_state& where = stream.context;
-        const schedule plan = choose_schedule(code, limits_for(where));
-        if (plan.blocks > std::numeric_limits<std::int32_t>::max()) {
-            throw unsupported(
-                fmt::format("a kernel over shape {} needs {} blocks, and CUDA allows 2^31 - 1; work in "
-                            "smaller pieces",
-                            to_string(code.extents), plan.blocks));
-        }
-        const loaded_kernel& kernel = kernels_.find(where, code, plan.form, {}, [&] {
-            return source_writer{code, plan.form}.write();
-        });
+        known_launch& known = find_launch(code, where);
+        schedule& plan = known.plan;
+        plan.runs_backwards = runs_backwards;
 
         storage_ptr partials;
         storage_ptr tickets;
@@ -46,15 +39,49 @@ public:
         void* parameter = arguments_.data();
         const launch_shape size{{static_cast<unsigned>(plan.blocks), 1, 1},
                                 {static_cast<unsigned>(plan.form.threads), 1, 1}};
-        launch(stream, kernel, size, &parameter, accesses_, duration_of(code));
+        launch(stream, *known.kernel, size, &parameter, accesses_, known.takes);
     }
 
 private:
+    struct known_launch {
+        std::string key;
+        schedule plan;
+        const loaded_kernel* kernel = nullptr;
+        duration takes{};
+    };
+
+    /// A loop's statements mostly come with the shapes that they had last time.
+    known_launch& find_launch(const program& code, context_state& where) {
+        signature_.restart(code, where);
+        signature_.add_geometry(code);
+        if (limits) signature_.add_bytes_of(*limits);
+        known_launch& known = recent_[std::hash<std::string_view>{}(signature_.text()) % recent_.size()];
+        if (known.key == signature_.text()) return known;
+
+        const schedule plan = choose_schedule(code, limits_for(where));
+        if (plan.blocks > std::numeric_limits<std::int32_t>::max()) {
+            throw unsupported(
+                fmt::format("a kernel over shape {} needs {} blocks, and CUDA allows 2^31 - 1; work in "
+                            "smaller pieces",
+                            to_string(code.extents), plan.blocks));
+        }
+        const loaded_kernel& kernel = kernels_.find(where, code, plan.form, {}, [&] {
+            return source_writer{code, plan.form}.write();
+        });
+        known.key = signature_.text();
+        known.plan = plan;
+        known.kernel = &kernel;
+        known.takes = duration_of(code);
+        return known;
+    }
+
     static duration duration_of(const program& code) {
         const std::int64_t points = code.kept_size() * code.reduced_size() * code.row_length();
         return points <= (1 << 20) / (4 + std::ssize(code.steps)) ? duration::brief : duration::any;
     }
 
+    signature signature_;
+    std::array<known_launch, 64> recent_;
     kernel_table kernels_;
     kernel_arguments arguments_;
     std::vector<access> accesses_;

@@ -6,9 +6,15 @@
 
 namespace kiln::detail {
 
-inline kernel_source generated_source(const std::string& name, const std::string& text) {
+inline kernel_source generated_source(const std::string& name, std::string_view settings,
+                                      const definition_writer& definitions, const std::string& body) {
     // Without contraction each operation rounds as it does alone, so fusing never changes a value.
-    return {name, text, {"--std=c++17", "--device-as-default-execution-space", "--fmad=false"}};
+    kernel_source source{name,
+                         fmt::format("{}{}{}", settings, definitions.text(), body),
+                         {"--std=c++17", "--device-as-default-execution-space", "--fmad=false"}};
+    // This hides textures and the runtime's types, which only the user's functions could want.
+    if (!definitions.has_users_code()) source.options.emplace_back("--minimal");
+    return source;
 }
 
 /// A recipe's constants, types, job and text. `threads` and `resident_blocks` must be defined before it.
@@ -45,8 +51,10 @@ inline kernel_source write_alone(const recipe& algorithm, const kernel_form& for
     const std::string name = fmt::format("kiln_{}", algorithm.name);
     const std::string body = recipe_text(algorithm, name, false, definitions);
     return generated_source(
-        name, fmt::format("constexpr int threads = {};\nconstexpr int resident_blocks = {};\n\n{}{}",
-                          form.threads, form.resident_blocks, definitions.text(), body));
+        name,
+        fmt::format("constexpr int threads = {};\nconstexpr int resident_blocks = {};\n\n", form.threads,
+                    form.resident_blocks),
+        definitions, body);
 }
 
 } // namespace kiln::detail

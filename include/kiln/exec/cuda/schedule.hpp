@@ -16,7 +16,7 @@ struct schedule_limits {
     std::int64_t cached_bytes = 8 << 20;
 
     /// The most chunks that a thread of an algorithm holds, which decides the size of a tile.
-    int most_held = 32;
+    std::int64_t most_held = 32;
     /// Up to here a selection makes room for all of its input, and beyond it samples the condition first.
     std::int64_t unsampled_bytes = 16 << 20;
 
@@ -48,7 +48,7 @@ enum class access_pattern : std::uint8_t {
     aligned
 };
 
-/// When a kernel with rows reads an input.
+/// When a kernel with rows reads an input. A reduction tells only the last from the others.
 enum class read_time : std::uint8_t {
     /// Before all else, so that many reads are under way at once.
     first,
@@ -61,7 +61,7 @@ enum class read_time : std::uint8_t {
 /// All that decides a kernel's source beside the program's steps and types. It has no padding, and is
 /// compared as bytes.
 struct kernel_form {
-    static constexpr std::size_t max_arrays = 58;
+    static constexpr std::size_t max_arrays = 57;
 
     int threads = 256;
     /// Blocks that must fit a multiprocessor at once, which decides how many registers the compiler may use.
@@ -75,9 +75,11 @@ struct kernel_form {
     int breadth = 1;
     /// Reductions: the input at whose first aligned element each result's chunks start; -1 to start at once.
     int aligned_by = -1;
-    /// Rows: the threads that share a row, and the chunks that each holds.
+    /// Rows: the threads that share a row, the chunks that each holds, and how many of those lie inside
+    /// the row whatever its length.
     int lanes = 1;
     int held = 1;
+    int surely_held = 0;
     /// Tiles: the first axes of the rows and of the columns, a tile's height, and the staged inputs' vector
     /// length.
     int row_axis = 0;
@@ -93,8 +95,10 @@ struct kernel_form {
     bool lanes_are_adjacent = true;
     /// A thread meets the points of a result in the order of their positions.
     bool positions_ascend = false;
-    /// Rows: the lanes' chunks cover the row with none to spare.
-    bool is_exact_fit = false;
+    /// Vectors leave the cache first, so that it keeps what the steps read at computed places.
+    bool spares_cache = false;
+    /// Reductions: several blocks share a result.
+    bool is_split = false;
 
     /// Inputs, then outputs.
     std::array<access_pattern, max_arrays> patterns{};
@@ -106,6 +110,8 @@ struct kernel_form {
 struct schedule {
     kernel_form form;
     std::int64_t blocks = 0;
+    /// Elementwise kernels and reductions can start at the end of their arrays.
+    bool runs_backwards = false;
 
     /// Axis i of the kernel is this axis of the program.
     per_axis<int> axis_order{{0, 1, 2, 3, 4, 5, 6, 7}};
@@ -113,6 +119,8 @@ struct schedule {
     // Tiles only: the size of the matrix that they cover.
     std::int64_t rows = 1;
     std::int64_t columns = 1;
+    /// Consecutive blocks take tiles below one another, rather than side by side.
+    bool walks_down = false;
 
     // Reductions only. A block makes a tile of results with `lanes` threads for each chunk of them, and
     // `splits` blocks share a tile.
@@ -124,8 +132,9 @@ struct schedule {
 /// The extents of the grid of tiles. Those beyond the matrix's two are 1.
 inline std::int64_t tiles_along(const program& code, const schedule& plan, int axis) {
     if (axis < plan.form.row_axis) return code.extents[plan.axis_order[axis]];
-    if (axis == plan.form.row_axis) return ceil_div(plan.rows, plan.form.tile_rows);
-    return axis == plan.form.row_axis + 1 ? ceil_div(plan.columns, plan.form.tile_columns()) : 1;
+    if (axis > plan.form.row_axis + 1) return 1;
+    return (axis == plan.form.row_axis) == plan.walks_down ? ceil_div(plan.columns, plan.form.tile_columns())
+                                                           : ceil_div(plan.rows, plan.form.tile_rows);
 }
 
 /// At least the size of the device's state for all outputs, whose members need no more than 8-byte alignment.

@@ -39,8 +39,7 @@ private:
     }
 
     kernel_source finish(const std::string& name, const std::string& body) const {
-        return generated_source(name, fill_in(kernel_text::settings, parts_.text) +
-                                          parts_.definitions.text() + body);
+        return generated_source(name, fill_in(kernel_text::settings, parts_.text), parts_.definitions, body);
     }
 
     /// The fixed pieces that this kernel uses, in order.
@@ -63,9 +62,11 @@ private:
             break;
         case kernel_family::tiles: add(tiles_geometry, store, arguments, reading, computing, tiles); break;
         case kernel_family::reduction:
+            if (std::count(form_.read_times.begin(), form_.read_times.end(), read_time::once_for_row) > 0)
+                pieces += constant_inputs;
             add(reduction_geometry, arguments, reading, combining, reduced_outputs, kernel_text::reduction);
             break;
-        case kernel_family::recipe: add(feeding_geometry, arguments, feeding); break;
+        case kernel_family::recipe: add(feeding_geometry, arguments, prefetching, feeding); break;
         case kernel_family::rows:
             add(rows_geometry, store, arguments, combining, code_.is_reduction() ? reduced_outputs : "",
                 row_sharing, code_.is_reduction() ? nested_rows : rows);
@@ -117,14 +118,17 @@ private:
                 : fmt::format("-(unsigned long long)args.x{0}[result] / sizeof *args.x{0}.origin % width",
                               form_.aligned_by));
         set("positions_ascend", form_.positions_ascend);
-        set("is_exact_fit", form_.is_exact_fit);
+        set("spares_cache", form_.spares_cache);
+        set("is_split", form_.is_split);
+        set("surely_held", form_.surely_held);
         set("cross_width", form_.cross_width);
         set("tile_rows", form_.tile_rows);
         set("chunks_stay_in_rows", form_.chunks_stay_in_rows);
         set("lanes_are_adjacent", form_.lanes_are_adjacent);
         set("index_type", form_.has_wide_indices ? "long long" : "int");
         set("multiply_high", form_.has_wide_indices ? "__umul64hi" : "__umulhi");
-        for (const char* may_stay_empty : {"input_members", "loads", "row_helpers"}) set(may_stay_empty, "");
+        for (const char* may_stay_empty : {"input_members", "loads", "prefetches", "row_helpers"})
+            set(may_stay_empty, "");
         set("kernel_head", fill_in(kernel_text::kernel_head, parts_.text));
     }
 
@@ -173,10 +177,15 @@ private:
     void write_chunk_functions() {
         for (std::size_t i = 0; i < code_.inputs.size(); ++i) {
             parts_.line("input_members", "pack<{}, count> x{};", type(code_.inputs[i].type), i);
+            if (form_.patterns[i] == access_pattern::packed && !code_.inputs[i].is_counter)
+                parts_.line("prefetches", "prefetch_from(args, args.x{}, start);", i);
             if (form_.patterns[i] == access_pattern::staged) {
                 parts_.line("fills", "__shared__ tile<{1}> tile{0};\nfill(tile{0}, args, args.x{0}, corner);",
                             i, type(code_.inputs[i].type));
-                parts_.line("takes", "take(in[k].x{0}, tile{0}, by_rows(k));", i);
+                parts_.line("takes", "take(in[k].x{0}, tile{0}, k);", i);
+            } else if (i < form_.read_times.size() && form_.read_times[i] == read_time::once_for_row) {
+                parts_.line("loads", "in.x{0} = load<{1}>(args.x{0}, along_axes_before<{2}>(chunk));", i,
+                            parts_.pattern(i), code_.kept_rank());
             } else {
                 parts_.line("loads", "in.x{0} = load<{1}>(args.x{0}, chunk);", i, parts_.pattern(i));
             }

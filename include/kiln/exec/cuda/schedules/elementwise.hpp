@@ -22,7 +22,7 @@ inline schedule schedule_elementwise(const program& code) {
     kernel_form& form = plan.form;
     const int copies = copies_allowed(code);
     vector_access{code, 0, code.extents.rank() - 1}.choose(form, copies, false);
-    const std::int64_t chunk_bytes = form.width * widest_element(code);
+    const std::int64_t chunk_bytes = form.width * widest_element(code, true);
     if (chunk_bytes < vector_bytes) {
         form.unroll =
             power_of_two_below(2 * vector_bytes / chunk_bytes, std::clamp(copies / form.width, 1, 8));
@@ -31,6 +31,7 @@ inline schedule schedule_elementwise(const program& code) {
         form.unroll = 2;
         form.resident_blocks = 6;
     }
+    form.spares_cache = !code.reached.empty();
     plan.blocks = ceil_div(code.kept_size(), form.threads * form.width * form.unroll);
     return plan;
 }

@@ -68,6 +68,19 @@ inline void widen_by_skipping(const program& code, kernel_form& form) {
     form.aligned_by = static_cast<int>(main - code.inputs.data());
 }
 
+/// How many threads of a block share a result, if there are enough results to give all threads work.
+inline int busy_lanes(const kernel_form& form, std::int64_t rounds, std::int64_t chunk_bytes,
+                      bool fills_device) {
+    if (form.lanes_are_adjacent) {
+        const int for_a_sector = power_of_two_below(32 / chunk_bytes, rounds);
+        return std::max(power_of_two_below(rounds / 2, form.threads), for_a_sector);
+    }
+    // The others span 256 bytes, or a warp, of neighbouring results. Wider tiles would be fewer, and the last
+    // block of each would have more partial results to combine.
+    const int across = power_of_two_below(256 / chunk_bytes, 32);
+    return power_of_two_below(rounds / (fills_device ? 8 : 2), form.threads / across);
+}
+
 /// How many blocks share each tile of results.
 inline std::int64_t choose_splits(const program& code, const schedule& plan, std::int64_t rounds_per_lane,
                                   const schedule_limits& limits) {
@@ -104,19 +117,20 @@ inline schedule schedule_reduction(const program& code, const schedule_limits& l
         vector_access{code, kept_rank - 1, kept_rank - 1}.choose(form, states_allowed, true);
         form.breadth = form.width;
     }
+    for (std::size_t i = 0; i < std::min(code.inputs.size(), form.read_times.size()); ++i) {
+        if (!code.varies_along(code.inputs[i], axis_role::reduced))
+            form.read_times[i] = read_time::once_for_row;
+    }
     const std::int64_t chunk_bytes = form.width * main_element(code);
     form.unroll = power_of_two_below(64 / chunk_bytes, std::clamp(copies / form.width, 1, 16));
 
-    // A lane gets about two rounds or more, unless threads would otherwise stand idle. Across memory, a warp
-    // is left to span neighbouring results.
     const std::int64_t slots = code.kept_size() / form.breadth;
     const std::int64_t rounds = ceil_div(code.reduced_size(), form.width / form.breadth * form.unroll);
-    const int busy_lanes = power_of_two_below(rounds / 2, is_along ? form.threads : form.threads / 32);
-    const int lanes_for_a_sector = is_along ? power_of_two_below(32 / chunk_bytes, rounds) : 1;
-    plan.lanes =
-        std::max({busy_lanes, lanes_for_a_sector, form.threads / power_of_two_above(slots, form.threads)});
+    plan.lanes = std::max(busy_lanes(form, rounds, chunk_bytes, slots >= limits.multiprocessors * 1024),
+                          form.threads / power_of_two_above(slots, form.threads));
     plan.tiles = ceil_div(slots, form.threads / plan.lanes);
     plan.splits = choose_splits(code, plan, ceil_div(rounds, plan.lanes), limits);
+    form.is_split = plan.splits > 1;
     plan.blocks = plan.tiles * plan.splits;
     return plan;
 }

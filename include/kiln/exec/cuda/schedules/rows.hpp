@@ -15,10 +15,13 @@ inline int choose_lanes(const program& code, const kernel_form& form) {
     if (code.is_reduction())
         return power_of_two_above(ceil_div(chunks, most_held), form.lanes_are_adjacent ? 32 : 1);
 
+    // Across memory, fewer lanes leave a block room for more rows side by side.
+    if (!form.lanes_are_adjacent) return power_of_two_above(ceil_div(chunks, most_held), 64);
+
     const std::int64_t held =
         std::clamp<std::int64_t>(std::min<std::int64_t>(64 / chunk_bytes, 16), 1, most_held);
-    const int lanes = power_of_two_above(ceil_div(chunks, held), form.lanes_are_adjacent ? 1024 : 64);
-    const bool spans_sectors = form.lanes_are_adjacent && chunks * chunk_bytes > 32;
+    const int lanes = power_of_two_above(ceil_div(chunks, held), 1024);
+    const bool spans_sectors = chunks * chunk_bytes > 32;
     return spans_sectors ? std::max(lanes, power_of_two_below(32 / chunk_bytes, chunks / 4 + 1)) : lanes;
 }
 
@@ -42,12 +45,12 @@ inline schedule schedule_rows(const program& code) {
     form.threads = std::clamp(form.lanes * (is_along ? 1 : 32), 256, 1024);
     form.resident_blocks = std::max((code.is_reduction() ? 512 : 1024) / form.threads, 1);
 
-    // Buckets of 1, 2, 3, 4, 6, 8, 12, ... keep the kernels few and the idle slots under a third.
+    // Buckets of 1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20, ... keep both the kernels and the idle slots few.
     const std::int64_t needed = ceil_div(code.row_length() / form.width, form.lanes);
-    form.held = power_of_two_above(needed, needed);
-    if (form.held >= 4 && needed <= form.held / 4 * 3) form.held = form.held / 4 * 3;
+    const int step = std::max(power_of_two_above(needed, needed) / (needed <= 8 ? 4 : 8), 1);
+    form.held = static_cast<int>(ceil_div(needed, step)) * step;
     const int points = form.held * form.width;
-    form.is_exact_fit = code.row_length() == points * form.lanes;
+    form.surely_held = code.row_length() == points * form.lanes ? form.held : form.held - step;
 
     // Lanes in different warps meet in shared memory, which serves one row at a time.
     const bool shares_memory = form.lanes > (is_along ? 32 : 1);

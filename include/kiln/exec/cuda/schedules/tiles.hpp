@@ -28,6 +28,7 @@ public:
         if (model == code_.inputs.end()) return std::nullopt;
         order_axes(*model);
         size_tiles(stage_inputs());
+        shape_tiles(*model);
         plan_.blocks = 1;
         for (int axis = 0; axis <= last_; ++axis) plan_.blocks *= tiles_along(code_, plan_, axis);
         return plan_;
@@ -108,20 +109,44 @@ private:
         form_.resident_blocks = code_.inputs.size() > 4 ? 2 : 4;
         form_.cross_width = std::min(form_.cross_width, per_thread);
         form_.unroll = std::min(per_thread / form_.width, 16);
+    }
 
-        // Of the shapes with the least waste at the matrix's edges, the squarest.
+    /// Whether all runs of the array along the axes that `is_run` picks start on a sector of memory.
+    template <class IsRun>
+    bool starts_on_sectors(const array_operand& array, IsRun is_run) const {
+        std::int64_t steps = array.place.offset;
+        for (int axis = 0; axis <= last_; ++axis)
+            steps |= is_run(axis) ? 0 : array.place.strides[plan_.axis_order[axis]];
+        return steps * array.element_bytes() % 32 == 0;
+    }
+
+    /// Weighs the waste at the matrix's edges against the cost of short runs. That is many times higher for
+    /// a write which shares its first and last sectors with other blocks.
+    void shape_tiles(const array_operand& input) {
+        const array_operand& output = code_.outputs.front().target;
+        const bool reads_sectors = starts_on_sectors(
+            input, [&](int axis) { return axis >= form_.row_axis && axis < first_column_; });
+        const bool writes_sectors =
+            starts_on_sectors(output, [&](int axis) { return axis >= first_column_; });
         const int area = form_.threads * form_.width * form_.unroll;
         const auto cost = [&](int rows) {
-            const int columns = area / rows;
-            const auto covered =
-                static_cast<double>(ceil_div(plan_.rows, rows) * ceil_div(plan_.columns, columns));
-            return covered *
-                   (1 + 4.0 / static_cast<double>(std::min<std::int64_t>(rows, plan_.rows)) + 4.0 / columns);
+            const std::int64_t down = ceil_div(plan_.rows, rows);
+            const std::int64_t across = ceil_div(plan_.columns, area / rows);
+            // What starting a run costs, in bytes moved, over the bytes of a mean run.
+            const auto share = [](std::int64_t extra, std::int64_t run) {
+                return static_cast<double>(extra) / static_cast<double>(run);
+            };
+            return static_cast<double>(down * across * area + plan_.rows * plan_.columns) *
+                   (1 + share(down * (reads_sectors ? 8 : 12), plan_.rows * input.element_bytes()) +
+                    share(across * (writes_sectors ? 8 : 80), plan_.columns * output.element_bytes()));
         };
         form_.tile_rows = form_.cross_width;
         for (int rows = 2 * form_.cross_width; rows <= area / form_.width; rows *= 2) {
             if (cost(rows) < cost(form_.tile_rows)) form_.tile_rows = rows;
         }
+        // The tile below reads the rest of some sectors, and must come while they are in the cache.
+        plan_.walks_down = plan_.rows < plan_.columns &&
+                           form_.tile_rows * plan_.columns * input.element_bytes() > limits_.cached_bytes;
     }
 
     const program& code_;

@@ -21,11 +21,20 @@ inline int copies_allowed(const program& code) {
     return power_of_two_below(768 / (std::ssize(code.steps) + 8 * std::ssize(code.inputs) + 1), 64);
 }
 
+/// Whether each element serves so many points that it nearly always comes from the cache.
+inline bool is_reused(const program& code, const array_operand& array) {
+    for (int axis = 0; axis < code.extents.rank(); ++axis) {
+        if (array.place.strides[axis] == 0 && code.extents[axis] >= 16) return true;
+    }
+    return false;
+}
+
 /// Of the widest array that is not a counter.
-inline std::int64_t widest_element(const program& code) {
+inline std::int64_t widest_element(const program& code, bool skips_reused = false) {
     std::int64_t widest = 1;
     program::for_each_array(code, [&](const array_operand& array) {
-        if (!array.is_counter) widest = std::max(widest, array.element_bytes());
+        if (!array.is_counter && !(skips_reused && is_reused(code, array)))
+            widest = std::max(widest, array.element_bytes());
     });
     return widest;
 }
@@ -72,13 +81,17 @@ public:
     void choose(kernel_form& form, int most, bool needs_whole_chunks) const {
         if (first_ > last_) return;
         std::int64_t widest = 1;
+        std::int64_t widest_reused = 1;
         for_each_walked([&](const array_operand& array, std::size_t, bool) {
-            if (!array.is_counter && array.place.strides[last_] == 1)
-                widest = std::max(widest, array.element_bytes());
+            if (array.is_counter || array.place.strides[last_] != 1) return;
+            std::int64_t& of_its_kind = is_reused(code_, array) ? widest_reused : widest;
+            of_its_kind = std::max(of_its_kind, array.element_bytes());
         });
+        // A reused input may take two vectors for a chunk, but only as vectors.
+        widest = std::max(widest, widest_reused / 2);
         for (int width = std::min(static_cast<int>(vector_bytes / widest), most); width > 0; width /= 2) {
             if (needs_whole_chunks && code_.extents[last_] % width != 0) continue;
-            if (try_width(form, width)) return;
+            if (try_width(form, width, width * widest_reused <= vector_bytes)) return;
         }
     }
 
@@ -108,7 +121,7 @@ private:
         }
     }
 
-    bool try_width(kernel_form& form, int width) const {
+    bool try_width(kernel_form& form, int width, bool may_gather) const {
         auto patterns = form.patterns;
         int packed = 0;
         int gathered = 0;
@@ -121,7 +134,7 @@ private:
             gathered += pattern == access_pattern::strided ? 1 : 0;
             are_outputs_packed = are_outputs_packed && (!is_output || pattern == access_pattern::packed);
         });
-        if (!are_outputs_packed || packed == 0 || packed < gathered) return false;
+        if (!are_outputs_packed || packed == 0 || gathered > (may_gather ? packed : 0)) return false;
         form.patterns = patterns;
         form.width = width;
         form.chunks_stay_in_rows = stays_in_rows(width);

@@ -12,6 +12,7 @@ constexpr int rank = $rank;
 constexpr int width = $width;
 constexpr int unroll = $unroll;
 constexpr bool chunks_stay_in_rows = $chunks_stay_in_rows;
+constexpr bool spares_cache = $spares_cache;
 using index_t = $index_type;
 
 )";
@@ -102,8 +103,12 @@ __forceinline__ pack<T, count> load(const array<T>& from, const pack<point, coun
     if constexpr (how == packed) {
         constexpr int bytes = sizeof values % 16 == 0 ? 16 : sizeof values & -sizeof values;
         typename word<bytes>::type words[sizeof values / bytes];
+        const auto* first = (const typename word<bytes>::type*)from[chunk.at[0]];
 #pragma unroll
-        for (int i = 0; i < sizeof values / bytes; ++i) words[i] = ((const typename word<bytes>::type*)from[chunk.at[0]])[i];
+        for (int i = 0; i < sizeof values / bytes; ++i) {
+            if constexpr (spares_cache) words[i] = __ldcs(first + i);
+            else words[i] = first[i];
+        }
         memcpy(&values, words, sizeof values);
     } else {
 #pragma unroll
@@ -141,12 +146,25 @@ __forceinline__ pack<long long, count> load(const aligned_counter& from, const p
 
 )";
 
+inline constexpr std::string_view constant_inputs =
+    R"(// For an input that no later axis moves. Knowing that, the compiler reads each of its elements once.
+template <int end, int count>
+__forceinline__ pack<point, count> along_axes_before(pack<point, count> chunk) {
+#pragma unroll
+    for (int i = 0; i < count * (rank - end); ++i) chunk.at[i % count].along[end + i / count] = 0;
+    return chunk;
+}
+
+)";
+
 inline constexpr std::string_view store = R"(template <access how, class T, int count>
 __forceinline__ void store(const array<T>& to, const pack<point, count>& chunk, const pack<T, count>& values) {
     if constexpr (how == packed) {
         typename word<sizeof values>::type bits;
         memcpy(&bits, &values, sizeof values);
-        *(decltype(bits)*)to[chunk.at[0]] = bits;
+        auto* place = (decltype(bits)*)to[chunk.at[0]];
+        if constexpr (spares_cache) __stcs(place, bits);
+        else *place = bits;
     } else {
 #pragma unroll
         for (int i = 0; i < count; ++i) *to[chunk.at[i]] = values.at[i];

@@ -16,12 +16,13 @@ __forceinline__ void compute(const arguments& args, const pack<point, count>& ch
 
 )";
 
-inline constexpr std::string_view elementwise_geometry = "long long size;";
+inline constexpr std::string_view elementwise_geometry = "long long size, runs_backwards;";
 
 inline constexpr std::string_view elementwise =
     R"($kernel_head
     const index_t size = args.size;
-    const index_t first = ((index_t)blockIdx.x * unroll * threads + threadIdx.x) * width;
+    const index_t block = args.runs_backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    const index_t first = (block * unroll * threads + threadIdx.x) * width;
     constexpr int spacing = threads * width;
 
     if (first + (unroll - 1) * spacing + width <= size) {
@@ -46,7 +47,7 @@ inline constexpr std::string_view elementwise =
 }
 )";
 
-inline constexpr std::string_view tiles_geometry = "axis tiles[rank];\nlong long rows, columns;";
+inline constexpr std::string_view tiles_geometry = "axis tiles[rank];\nlong long rows, columns, walks_down;";
 
 inline constexpr std::string_view tiles =
     R"(// The axes from row_axis on form a matrix: its rows run through those that staged inputs are closest along, and its
@@ -57,15 +58,12 @@ constexpr int cross_width = $cross_width;
 constexpr int tile_rows = $tile_rows;
 constexpr int tile_columns = threads * width * unroll / tile_rows;
 
-// Column by column, padded so that a row's elements fall into different banks.
-template <class T>
-using tile = T[tile_columns][tile_rows + (tile_rows * sizeof(T) < 32 ? 0 : sizeof(T) < 4 ? 4 / sizeof(T) : 1)];
-
 // A place in a tile. One that lies beyond the matrix reads the tile's edge instead, and writes nothing. A corner
 // holds its row along row_axis and its column along the next axis.
 struct cell {
     int row, column;
 
+    __forceinline__ cell operator+(cell other) const { return {row + other.row, column + other.column}; }
     __forceinline__ bool is_inside(const arguments& args, const point& corner) const {
         return corner.along[row_axis] + row < (index_t)args.rows &&
                corner.along[row_axis + 1] + column < (index_t)args.columns;
@@ -79,15 +77,25 @@ struct cell {
     }
 };
 
-// The start of this thread's kth chunk, when the block walks the tile by rows or by columns.
-__forceinline__ cell by_rows(int k) {
-    const unsigned position = (k * threads + threadIdx.x) * width;
-    return {(int)(position / tile_columns), (int)(position % tile_columns)};
-}
-__forceinline__ cell by_columns(int k) {
-    const unsigned position = (k * threads + threadIdx.x) * cross_width;
-    return {(int)(position % tile_rows), (int)(position / tile_rows)};
-}
+// The cell that many steps into a walk through the tile.
+__forceinline__ cell along_rows(unsigned steps) { return {int(steps / tile_columns), int(steps % tile_columns)}; }
+__forceinline__ cell down_columns(unsigned steps) { return {int(steps % tile_rows), int(steps / tile_rows)}; }
+
+// The start of this thread's kth chunk in each walk. The terms have no bit in common, and one is a constant.
+__forceinline__ cell by_rows(int k) { return along_rows(threadIdx.x * width) + along_rows(k * threads * width); }
+__forceinline__ cell by_columns(int k) { return down_columns(threadIdx.x * cross_width) + down_columns(k * threads * cross_width); }
+
+// Column by column. Gaps after each column, and after each turn through the banks, let a warp read a row's elements
+// from different banks whatever the chunks' width.
+template <class T>
+struct alignas(16) tile {
+    static constexpr unsigned gap = sizeof(T) < 4 ? 4 / sizeof(T) : 1, turn = 128 / (gap * sizeof(T));
+    static constexpr unsigned pitch = tile_rows + (tile_rows * sizeof(T) < 32 ? 0 : gap);
+    T cells[tile_columns * pitch + tile_columns / turn * gap];
+
+    __forceinline__ static unsigned offset_of(cell at) { return at.column * pitch + at.column / turn * gap + at.row; }
+    __forceinline__ T& at(cell own, cell step) { return (cells + offset_of(own))[offset_of(step)]; }
+};
 
 template <class T>
 __forceinline__ void fill(tile<T>& to, const arguments& args, const array<T>& from, const point& corner) {
@@ -100,20 +108,21 @@ __forceinline__ void fill(tile<T>& to, const arguments& args, const array<T>& fr
 #pragma unroll
     for (int k = 0; k < count; ++k) {
 #pragma unroll
-        for (int i = 0; i < cross_width; ++i) to[by_columns(k).column][by_columns(k).row + i] = values[k].at[i];
+        for (int i = 0; i < cross_width; ++i) to.at(by_columns(0), down_columns(k * threads * cross_width + i)) = values[k].at[i];
     }
 }
 
 template <class T>
-__forceinline__ void take(pack<T, width>& values, const tile<T>& from, cell start) {
+__forceinline__ void take(pack<T, width>& values, tile<T>& from, int k) {
 #pragma unroll
-    for (int i = 0; i < width; ++i) values.at[i] = from[start.column + i][start.row];
+    for (int i = 0; i < width; ++i) values.at[i] = from.at(by_rows(0), along_rows(k * threads * width + i));
 }
 
 $kernel_head
     point corner = unravel<0, row_axis + 2>(args.tiles, blockIdx.x, {});
-    corner.along[row_axis] *= tile_rows;
-    corner.along[row_axis + 1] *= tile_columns;
+    const index_t slower = corner.along[row_axis], faster = corner.along[row_axis + 1];
+    corner.along[row_axis] = (args.walks_down ? faster : slower) * tile_rows;
+    corner.along[row_axis + 1] = (args.walks_down ? slower : faster) * tile_columns;
     const auto chunk = [&](int k) { return straight_chunk<rank - 1, width>(by_rows(k).in_array(args, corner)); };
 
     inputs<width> in[unroll];

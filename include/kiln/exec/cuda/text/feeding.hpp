@@ -8,6 +8,21 @@ namespace kiln::detail::kernel_text {
 
 inline constexpr std::string_view feeding_geometry = "long long rows, length;";
 
+inline constexpr std::string_view prefetching =
+    R"(inline void prefetch(const void* place) { asm volatile("prefetch.global.L2 [%0];" ::"l"(place)); }
+
+// The block brings `count` neighbouring elements into the L2 cache, which fetches 64 bytes at a time.
+template <class T, int count, class Address>
+__forceinline__ void prefetch_run(Address address_of) {
+    constexpr int step = 64 / sizeof(T);
+#pragma unroll
+    for (int first = 0; first < count; first += threads * step) {
+        if (first + threadIdx.x * step < count) prefetch(address_of(first + threadIdx.x * step));
+    }
+}
+
+)";
+
 inline constexpr std::string_view feeding = R"([[maybe_unused]] constexpr int kept_rank = $kept_rank;
 constexpr int resident_blocks = $resident_blocks;
 
@@ -45,6 +60,16 @@ __forceinline__ void read_spaced(const arguments& args, inputs<width> (&in)[unro
 #pragma unroll
         for (int k = 0; k < unroll; ++k) in[k] = read<false>(args, chunk_before<width>(args, first + k * spacing, end));
     }
+}
+
+template <class T>
+__forceinline__ void prefetch_from(const arguments& args, const array<T>& input, index_t start) {
+    prefetch_run<T, threads * width * unroll>([&](int i) { return input[unravel<0, rank>(args.axes, start + i, {})]; });
+}
+
+// Asks for the inputs of the block's tile at `start`, which must be full.
+__forceinline__ void prefetch_tile([[maybe_unused]] const arguments& args, [[maybe_unused]] index_t start) {
+    $prefetches
 }
 
 template <int count>

@@ -79,7 +79,7 @@ struct outputs {
 )";
 
 inline constexpr std::string_view reduction_geometry =
-    R"(long long results, length, lanes_log2, tiles, splits;
+    R"(long long results, length, lanes_log2, tiles, splits, runs_backwards;
 void* partials;
 unsigned* tickets;)";
 
@@ -87,6 +87,7 @@ inline constexpr std::string_view reduction =
     R"(// A chunk covers `depth` positions of each of `breadth` neighbouring results, with the results changing fastest.
 constexpr int breadth = $breadth;
 constexpr int depth = width / breadth;
+constexpr bool is_split = $is_split;
 
 __forceinline__ point neighbour(point result, int distance) {
     if constexpr (breadth > 1) result.along[kept_rank > 0 ? kept_rank - 1 : 0] += distance;
@@ -135,8 +136,10 @@ __forceinline__ bundle::state fold_share(const arguments& args, const point& res
     const index_t head = $head;
     const index_t chunks = ((index_t)args.length - head) / depth;
     auto total = bundle::identity();
+    const index_t span = lanes * unroll, last_start = (chunks - 1) & -span;
 #pragma unroll 1
-    for (index_t next = split * lanes * unroll + lane; next < chunks; next += (index_t)args.splits * lanes * unroll) {
+    for (index_t start = split * span; start < chunks; start += (index_t)args.splits * span) {
+        const index_t next = (args.runs_backwards ? last_start - start : start) + lane;
         if (next + (unroll - 1) * lanes < chunks) {
             inputs<width> in[unroll];
             bundle::state parts[unroll];
@@ -181,9 +184,13 @@ $kernel_head
     const int rows = threads >> args.lanes_log2;
     const int lane = lanes_are_adjacent ? threadIdx.x & (lanes - 1) : (threadIdx.x << args.lanes_log2) / threads;
     const int row = lanes_are_adjacent ? threadIdx.x >> args.lanes_log2 : threadIdx.x & (rows - 1);
-    const unsigned splits = args.splits;
-    const unsigned split = splits > 1 ? blockIdx.x / (unsigned)args.tiles : 0;
-    const unsigned tile = blockIdx.x - split * (unsigned)args.tiles;
+    const unsigned splits = is_split ? args.splits : 1;
+    // Blocks that run at the same time read neighbouring memory.
+    constexpr bool splits_turn_first = lanes_are_adjacent || !is_split;
+    const unsigned faster_count = splits_turn_first ? splits : args.tiles;
+    const unsigned slower = blockIdx.x / faster_count, faster = blockIdx.x % faster_count;
+    const unsigned split = splits_turn_first ? faster : slower, turn = splits_turn_first ? slower : faster;
+    const unsigned tile = args.runs_backwards ? (unsigned)args.tiles - 1 - turn : turn;
 
     const index_t result = ((index_t)tile * rows + row) * breadth;
     const bool is_wanted = result < args.results;
@@ -191,7 +198,7 @@ $kernel_head
     auto total = is_wanted ? fold_share(args, at, lane, lanes, split) : bundle::identity();
     total = combine_lanes<bundle, 0, 1>(total, lanes, rows);
 
-    if (splits > 1) {
+    if constexpr (is_split) {
         // The last block combines the partial results in a fixed order, so the bits never depend on timing.
         bundle::state* partials = (bundle::state*)args.partials + (long long)tile * splits * rows + row;
         if (lane == 0) partials[(long long)split * rows] = total;

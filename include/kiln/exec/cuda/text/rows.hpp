@@ -11,7 +11,7 @@ constexpr int lanes = $lanes;
 constexpr int rows = threads / lanes;
 constexpr int held = $held;
 constexpr int count = held * width;
-constexpr bool is_exact_fit = $is_exact_fit;
+constexpr int surely_held = $surely_held;
 
 // One thread's share of a row: every lanes-th chunk. A chunk beyond the row's end reads the first one instead, and
 // takes no part in folds or stores.
@@ -22,7 +22,7 @@ struct share {
 
     __forceinline__ int start_of(int k) const { return (k * lanes + lane) * width; }
     __forceinline__ bool has(const arguments& args, int k) const {
-        return is_exact_fit || start_of(k) < (int)args.row_length;
+        return k < surely_held || start_of(k) < (int)args.row_length;
     }
     __forceinline__ pack<point, width> chunk(const arguments& args, int k) const {
         return chunk_at<outer_rank, width>(args.axes, has(args, k) ? start_of(k) : 0, row);
