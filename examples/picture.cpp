@@ -61,10 +61,11 @@ int main(int argc, char** argv) {
     const pixels image = mandelbrot(side);
     pixels edges = edges_of(image);
     // The first call compiled the kernels.
+    constexpr int calls = 20;
     const kiln::timer clock;
-    edges = edges_of(image);
+    for (int call = 0; call < calls; ++call) edges = edges_of(image);
     fmt::print("{:.3f} ms to find the edges\n",
-               std::chrono::duration<double, std::milli>{clock.elapsed()}.count());
+               std::chrono::duration<double, std::milli>{clock.elapsed()}.count() / calls);
 
     const auto in_grey = broadcast_to(edges(all, all, newaxis), image.shape());
     const std::vector<std::uint8_t> both = kiln::concatenate({image, in_grey}, 1).to_vector();

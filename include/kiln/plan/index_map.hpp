@@ -11,7 +11,7 @@ namespace kiln::detail {
 class index_map {
 public:
     /// The map of a node that broadcasts to the program's own axes.
-    explicit index_map(int program_rank) {
+    explicit index_map(int program_rank) : own_rank_(program_rank) {
         for (int axis = 0; axis < program_rank; ++axis) from_end_[axis].strides[program_rank - 1 - axis] = 1;
     }
 
@@ -19,6 +19,11 @@ public:
     layout place(const shape& extents, const layout& own) const {
         layout result{own.offset};
         const int rank = extents.rank();
+        if (rank <= own_rank_) {
+            for (int axis = 0; axis < rank; ++axis)
+                result.strides[own_rank_ - rank + axis] = extents[axis] > 1 ? own.strides[axis] : 0;
+            return result;
+        }
         if (is_linear_) {
             const bool has_many =
                 std::any_of(extents.begin(), extents.end(), [](std::int64_t n) { return n > 1; });
@@ -70,6 +75,8 @@ public:
         return result;
     }
 
+    /// Whether it is still what the constructor made of that rank.
+    bool is_own(int program_rank) const { return own_rank_ == program_rank; }
     bool is_linear() const { return is_linear_; }
 
     /// Whether both pick the same elements of a node with that shape.
@@ -90,6 +97,8 @@ private:
         for (int axis = 0; axis < max_rank; ++axis) sum.strides[axis] += factor * term.strides[axis];
     }
 
+    /// The program's rank in the map that picks each element at its own point, and else 0.
+    int own_rank_;
     /// The first entry is then the node's row-major position, and there are no others.
     bool is_linear_ = false;
     /// The node's index along each axis, as a linear function of the program's indices.

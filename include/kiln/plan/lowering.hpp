@@ -28,8 +28,9 @@ public:
         known_.clear();
         path_.clear();
         missing_.clear();
-        maps_.clear();
-        maps_.emplace_back(extents.rank());
+        // The first map is large, and seldom changes.
+        maps_.erase(maps_.begin() + 1, maps_.end());
+        if (!maps_[0].is_own(extents.rank())) maps_[0] = index_map{extents.rank()};
         row_axes_ = {};
         folds_left_ = may_fold ? most_folds : 0;
         is_reduction_ = reduced.has_value();
@@ -208,7 +209,7 @@ private:
     program& code_;
     const stages& stages_;
     node_table<value> known_;
-    std::vector<index_map> maps_;
+    std::vector<index_map> maps_{index_map{0}};
     std::vector<visit> path_;
     std::vector<const node*> missing_;
     axes row_axes_;

@@ -101,13 +101,16 @@ inline node_ptr make_leaf(node::leaf elements, dtype type, const shape& extents,
     return made;
 }
 
+[[noreturn]] inline void refuse_devices(std::string_view operation, const context_state& a,
+                                        const context_state& b) {
+    throw value_error(
+        fmt::format("{}: the operands are on different devices, {} and {}; move one with kiln::copy",
+                    operation, to_string(a.device), to_string(b.device)));
+}
+
 /// The device that two parts of a statement share. Either may have none.
 inline context_state* common_context(std::string_view operation, context_state* a, context_state* b) {
-    if (a && b && a->device != b->device) {
-        throw value_error(fmt::format("{}: the operands are on different devices, {} and {}; move one with "
-                                      "kiln::copy",
-                                      operation, to_string(a->device), to_string(b->device)));
-    }
+    if (a && b && a != b && a->device != b->device) refuse_devices(operation, *a, *b);
     return a ? a : b;
 }
 

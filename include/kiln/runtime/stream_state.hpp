@@ -77,7 +77,7 @@ public:
     storage_ptr zeroed_scratch(std::size_t bytes);
 
 private:
-    static constexpr int longest_run = 32;
+    static constexpr int longest_run = 64;
 
     CUstream handle_;
     const bool is_owned_;

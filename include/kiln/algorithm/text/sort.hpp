@@ -30,7 +30,8 @@ inline constexpr std::string_view ranking =
     R"(// The sum over the threads before this one. Each `use` has its own shared memory.
 template <int use, class T>
 __forceinline__ T sum_before(T mine) {
-    __shared__ T totals[warps];
+    // Unaligned, the compiler would read it in vectors that reach into another use's, which racecheck reports.
+    __align__(16) __shared__ T totals[warps];
     const T through = sum_lanes(mine);
     if (my_lane() == 31) totals[my_warp()] = through;
     __syncthreads();

@@ -41,7 +41,7 @@ __forceinline__ State combine_lanes(State mine, unsigned lanes, unsigned rows) {
     if (span <= 32) return shuffled(mine, [&](unsigned word) { return __shfl_sync(~0u, word, first % 32); });
 
     constexpr unsigned slots_per_warp = lanes_are_adjacent ? 1 : 32;
-    __shared__ State slots[threads / 32 * slots_per_warp];
+    __align__(16) __shared__ State slots[threads / 32 * slots_per_warp];
     const auto slot_of = [](unsigned owner) { return owner / 32 * slots_per_warp + owner % slots_per_warp; };
     if (threadIdx.x % 32 < pitch) slots[slot_of(threadIdx.x)] = mine;
     __syncthreads();
@@ -180,17 +180,19 @@ __forceinline__ bool is_last_to_arrive(unsigned* ticket, unsigned blocks) {
 }
 
 $kernel_head
-    const int lanes = 1 << args.lanes_log2;
-    const int rows = threads >> args.lanes_log2;
+    // A lone result takes whole blocks, and saying so shortens the compile.
+    constexpr bool is_lone = kept_rank == 0;
+    const int lanes = is_lone ? threads : 1 << args.lanes_log2;
+    const int rows = is_lone ? 1 : threads >> args.lanes_log2;
     const int lane = lanes_are_adjacent ? threadIdx.x & (lanes - 1) : (threadIdx.x << args.lanes_log2) / threads;
-    const int row = lanes_are_adjacent ? threadIdx.x >> args.lanes_log2 : threadIdx.x & (rows - 1);
+    const int row = is_lone ? 0 : lanes_are_adjacent ? threadIdx.x >> args.lanes_log2 : threadIdx.x & (rows - 1);
     const unsigned splits = is_split ? args.splits : 1;
     // Blocks that run at the same time read neighbouring memory.
     constexpr bool splits_turn_first = lanes_are_adjacent || !is_split;
     const unsigned faster_count = splits_turn_first ? splits : args.tiles;
-    const unsigned slower = blockIdx.x / faster_count, faster = blockIdx.x % faster_count;
+    const unsigned slower = is_lone ? 0 : blockIdx.x / faster_count, faster = blockIdx.x - slower * faster_count;
     const unsigned split = splits_turn_first ? faster : slower, turn = splits_turn_first ? slower : faster;
-    const unsigned tile = args.runs_backwards ? (unsigned)args.tiles - 1 - turn : turn;
+    const unsigned tile = args.runs_backwards && !is_lone ? (unsigned)args.tiles - 1 - turn : turn;
 
     const index_t result = ((index_t)tile * rows + row) * breadth;
     const bool is_wanted = result < args.results;
