@@ -1,7 +1,7 @@
 #pragma once
 
 #include <kiln/algorithm/sort.hpp>
-#include <kiln/array/math.hpp>
+#include <kiln/array/elementwise.hpp>
 #include <kiln/ops/draws.hpp>
 #include <kiln/runtime/recording.hpp>
 

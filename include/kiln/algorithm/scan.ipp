@@ -18,7 +18,8 @@ inline void scan_along(const program& code, const operation& combine, const node
     const std::int64_t tiles = ceil_div(result.size, tile_size(form));
     const tile_chain chain{tiles, tiles, bytes_of(combine.result), stream};
     launch({.name = "scan",
-            .text = {kernel_text::warp_scans, kernel_text::tile_chain, kernel_text::scan_along},
+            .text = {kernel_text::warp_scans, kernel_text::tile_reading, kernel_text::tile_chain,
+                     kernel_text::scan_along},
             .types = {{"value_t", combine.result}, {"result_t", result.type}},
             .combine = &combine,
             .job = {{"result_t* result", region_of(result), use::write},

@@ -17,7 +17,8 @@ inline void select_on_gpu(const program& code, const node& result, const region&
                                                  : operation_for<ops::add, std::int32_t, std::int32_t>;
     const tile_chain chain{tiles, tiles, bytes_of(add.result), stream};
     launch({.name = "compress",
-            .text = {kernel_text::warp_scans, kernel_text::tile_chain, kernel_text::select},
+            .text = {kernel_text::warp_scans, kernel_text::tile_reading, kernel_text::tile_chain,
+                     kernel_text::select},
             .types = {{"value_t", result.type}},
             .combine = &add,
             .job = {{"value_t* result", region_of(result), use::write},

@@ -67,7 +67,7 @@ auto apply(const X&... operands) {
 
 /// Integers compare exactly, whatever their types: `bytes < 300` is true, and so is `-1 < unsigned_values`.
 template <class Op, class A, class B>
-expr<bool> compare(const A& a, const B& b) {
+auto compare(const A& a, const B& b) {
     constexpr dtype first = operand_type_of<A>.type;
     constexpr dtype second = operand_type_of<B>.type;
     using T = type_of<promote(first, second)>;

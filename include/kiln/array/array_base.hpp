@@ -3,6 +3,7 @@
 #include <kiln/array/transfer.hpp>
 #include <kiln/core/promotion.hpp>
 #include <kiln/ops/conversion.hpp>
+#include <kiln/ops/operand.hpp>
 #include <kiln/plan/views.hpp>
 #include <kiln/runtime/borrowed.hpp>
 
@@ -78,22 +79,6 @@ protected:
 
     node_ptr node_;
 };
-
-} // namespace detail
-
-/// A gpu_array, a gpu_view or an expr.
-template <class A>
-concept array_like = std::derived_from<std::remove_cvref_t<A>,
-                                       detail::array_base<typename std::remove_cvref_t<A>::value_type>>;
-
-template <class X>
-concept operand = array_like<X> || scalar<X>;
-
-/// The second operand of a function whose first is an A. At least one of the two is not a scalar.
-template <class B, class A>
-concept operand_beside = operand<B> &&(array_like<A> || array_like<B>);
-
-namespace detail {
 
 template <class X>
 constexpr operand_type find_operand_type() {

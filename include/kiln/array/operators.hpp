@@ -1,8 +1,7 @@
 #pragma once
 
-#include <kiln/array/arithmetic.hpp>
+#include <kiln/array/elementwise.hpp>
 #include <kiln/array/gpu_array.hpp>
-#include <kiln/array/logic.hpp>
 
 // `/` is true division, and `%` takes the sign of the divisor. `&&` and `||` are elementwise.
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <kiln/array/math.hpp>
 #include <kiln/array/operators.hpp>
 #include <kiln/ops/reductions.hpp>
 

@@ -2,6 +2,7 @@
 
 #include <kiln/ops/complex_helpers.hpp>
 #include <kiln/ops/definition.hpp>
+#include <kiln/ops/operand.hpp>
 
 // Integers wrap, and no integer operation traps.
 
@@ -312,3 +313,70 @@ private:
 };
 
 } // namespace kiln::detail::ops
+
+namespace kiln {
+
+auto negative(const array_like auto& x) { return detail::apply<detail::ops::negative>(x); }
+auto positive(const array_like auto& x) { return detail::apply<detail::ops::positive>(x); }
+auto abs(const array_like auto& x) { return detail::apply<detail::ops::abs>(x); }
+auto absolute(const array_like auto& x) { return detail::apply<detail::ops::abs>(x); }
+auto sign(const array_like auto& x) { return detail::apply<detail::ops::sign>(x); }
+auto square(const array_like auto& x) { return detail::apply<detail::ops::square>(x); }
+auto reciprocal(const array_like auto& x) { return detail::apply<detail::ops::reciprocal>(x); }
+
+template <operand A, operand_beside<A> B>
+auto add(const A& a, const B& b) {
+    return detail::apply<detail::ops::add>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto subtract(const A& a, const B& b) {
+    return detail::apply<detail::ops::subtract>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto multiply(const A& a, const B& b) {
+    return detail::apply<detail::ops::multiply>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto divide(const A& a, const B& b) {
+    return detail::apply<detail::ops::divide>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto floor_divide(const A& a, const B& b) {
+    return detail::apply<detail::ops::floor_divide>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto remainder(const A& a, const B& b) {
+    return detail::apply<detail::ops::remainder>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto mod(const A& a, const B& b) {
+    return detail::apply<detail::ops::remainder>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto fmod(const A& a, const B& b) {
+    return detail::apply<detail::ops::fmod>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto pow(const A& a, const B& b) {
+    return detail::apply<detail::ops::pow>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto power(const A& a, const B& b) {
+    return detail::apply<detail::ops::pow>(a, b);
+}
+
+/// `a * b + c` with one rounding. Nothing else is ever contracted.
+template <operand A, operand B, operand C>
+requires array_like<A> || operand_beside<B, C>
+auto fma(const A& a, const B& b, const C& c) { return detail::apply<detail::ops::fma>(a, b, c); }
+
+} // namespace kiln

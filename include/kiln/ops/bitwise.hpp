@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/ops/definition.hpp>
+#include <kiln/ops/operand.hpp>
 
 namespace kiln::detail::ops {
 
@@ -83,3 +84,61 @@ struct logical_not {
 };
 
 } // namespace kiln::detail::ops
+
+namespace kiln {
+
+auto logical_not(const array_like auto& x) { return detail::apply<detail::ops::logical_not>(x); }
+auto bitwise_invert(const array_like auto& x) { return detail::apply<detail::ops::bitwise_invert>(x); }
+auto invert(const array_like auto& x) { return detail::apply<detail::ops::bitwise_invert>(x); }
+
+template <operand A, operand_beside<A> B>
+auto logical_and(const A& a, const B& b) {
+    return detail::apply<detail::ops::logical_and>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto logical_or(const A& a, const B& b) {
+    return detail::apply<detail::ops::logical_or>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto logical_xor(const A& a, const B& b) {
+    return detail::apply<detail::ops::logical_xor>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto bitwise_and(const A& a, const B& b) {
+    return detail::apply<detail::ops::bitwise_and>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto bitwise_or(const A& a, const B& b) {
+    return detail::apply<detail::ops::bitwise_or>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto bitwise_xor(const A& a, const B& b) {
+    return detail::apply<detail::ops::bitwise_xor>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto bitwise_left_shift(const A& a, const B& b) {
+    return detail::apply<detail::ops::bitwise_left_shift>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto bitwise_right_shift(const A& a, const B& b) {
+    return detail::apply<detail::ops::bitwise_right_shift>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto left_shift(const A& a, const B& b) {
+    return detail::apply<detail::ops::bitwise_left_shift>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto right_shift(const A& a, const B& b) {
+    return detail::apply<detail::ops::bitwise_right_shift>(a, b);
+}
+
+} // namespace kiln

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/ops/definition.hpp>
+#include <kiln/ops/operand.hpp>
 
 namespace kiln::detail::ops {
 
@@ -102,3 +103,57 @@ struct where {
 };
 
 } // namespace kiln::detail::ops
+
+namespace kiln {
+
+template <operand A, operand_beside<A> B>
+auto equal(const A& a, const B& b) {
+    return detail::compare<detail::ops::equal>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto not_equal(const A& a, const B& b) {
+    return detail::compare<detail::ops::not_equal>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto less(const A& a, const B& b) {
+    return detail::compare<detail::ops::less>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto less_equal(const A& a, const B& b) {
+    return detail::compare<detail::ops::less_equal>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto greater(const A& a, const B& b) {
+    return detail::compare<detail::ops::greater>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto greater_equal(const A& a, const B& b) {
+    return detail::compare<detail::ops::greater_equal>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto maximum(const A& a, const B& b) {
+    return detail::apply<detail::ops::maximum>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto minimum(const A& a, const B& b) {
+    return detail::apply<detail::ops::minimum>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto fmax(const A& a, const B& b) {
+    return detail::apply<detail::ops::fmax>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto fmin(const A& a, const B& b) {
+    return detail::apply<detail::ops::fmin>(a, b);
+}
+
+} // namespace kiln

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/ops/definition.hpp>
+#include <kiln/ops/operand.hpp>
 
 namespace kiln::detail::ops {
 
@@ -44,3 +45,13 @@ struct angle {
 };
 
 } // namespace kiln::detail::ops
+
+namespace kiln {
+
+auto real(const array_like auto& x) { return detail::apply<detail::ops::real>(x); }
+auto imag(const array_like auto& x) { return detail::apply<detail::ops::imag>(x); }
+auto conj(const array_like auto& x) { return detail::apply<detail::ops::conj>(x); }
+auto conjugate(const array_like auto& x) { return detail::apply<detail::ops::conj>(x); }
+auto angle(const array_like auto& x) { return detail::apply<detail::ops::angle>(x); }
+
+} // namespace kiln

@@ -2,6 +2,7 @@
 
 #include <kiln/ops/complex_helpers.hpp>
 #include <kiln/ops/definition.hpp>
+#include <kiln/ops/operand.hpp>
 
 namespace kiln::detail::ops {
 
@@ -128,3 +129,28 @@ struct logaddexp {
 };
 
 } // namespace kiln::detail::ops
+
+namespace kiln {
+
+auto sqrt(const array_like auto& x) { return detail::apply<detail::ops::sqrt>(x); }
+auto rsqrt(const array_like auto& x) { return detail::apply<detail::ops::rsqrt>(x); }
+auto cbrt(const array_like auto& x) { return detail::apply<detail::ops::cbrt>(x); }
+auto exp(const array_like auto& x) { return detail::apply<detail::ops::exp>(x); }
+auto exp2(const array_like auto& x) { return detail::apply<detail::ops::exp2>(x); }
+auto expm1(const array_like auto& x) { return detail::apply<detail::ops::expm1>(x); }
+auto log(const array_like auto& x) { return detail::apply<detail::ops::log>(x); }
+auto log2(const array_like auto& x) { return detail::apply<detail::ops::log2>(x); }
+auto log10(const array_like auto& x) { return detail::apply<detail::ops::log10>(x); }
+auto log1p(const array_like auto& x) { return detail::apply<detail::ops::log1p>(x); }
+
+template <operand A, operand_beside<A> B>
+auto hypot(const A& a, const B& b) {
+    return detail::apply<detail::ops::hypot>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto logaddexp(const A& a, const B& b) {
+    return detail::apply<detail::ops::logaddexp>(a, b);
+}
+
+} // namespace kiln

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/ops/definition.hpp>
+#include <kiln/ops/operand.hpp>
 
 namespace kiln::detail::ops {
 
@@ -110,3 +111,17 @@ struct exponent {
 };
 
 } // namespace kiln::detail::ops
+
+namespace kiln {
+
+auto isnan(const array_like auto& x) { return detail::apply<detail::ops::isnan>(x); }
+auto isinf(const array_like auto& x) { return detail::apply<detail::ops::isinf>(x); }
+auto isfinite(const array_like auto& x) { return detail::apply<detail::ops::isfinite>(x); }
+auto signbit(const array_like auto& x) { return detail::apply<detail::ops::signbit>(x); }
+
+template <operand A, operand_beside<A> B>
+auto copysign(const A& a, const B& b) {
+    return detail::apply<detail::ops::copysign>(a, b);
+}
+
+} // namespace kiln

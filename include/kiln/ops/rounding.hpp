@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/ops/definition.hpp>
+#include <kiln/ops/operand.hpp>
 
 namespace kiln::detail::ops {
 
@@ -65,3 +66,12 @@ struct fraction {
 };
 
 } // namespace kiln::detail::ops
+
+namespace kiln {
+
+auto floor(const array_like auto& x) { return detail::apply<detail::ops::floor>(x); }
+auto ceil(const array_like auto& x) { return detail::apply<detail::ops::ceil>(x); }
+auto trunc(const array_like auto& x) { return detail::apply<detail::ops::trunc>(x); }
+auto round(const array_like auto& x) { return detail::apply<detail::ops::round>(x); }
+
+} // namespace kiln

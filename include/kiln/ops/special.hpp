@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/ops/definition.hpp>
+#include <kiln/ops/operand.hpp>
 
 namespace kiln::detail::ops {
 
@@ -30,3 +31,12 @@ struct lgamma {
 };
 
 } // namespace kiln::detail::ops
+
+namespace kiln {
+
+auto erf(const array_like auto& x) { return detail::apply<detail::ops::erf>(x); }
+auto erfc(const array_like auto& x) { return detail::apply<detail::ops::erfc>(x); }
+auto lgamma(const array_like auto& x) { return detail::apply<detail::ops::lgamma>(x); }
+auto tgamma(const array_like auto& x) { return detail::apply<detail::ops::tgamma>(x); }
+
+} // namespace kiln

@@ -2,6 +2,7 @@
 
 #include <kiln/ops/complex_helpers.hpp>
 #include <kiln/ops/definition.hpp>
+#include <kiln/ops/operand.hpp>
 
 namespace kiln::detail::ops {
 
@@ -108,3 +109,36 @@ struct atanh {
 };
 
 } // namespace kiln::detail::ops
+
+namespace kiln {
+
+auto sin(const array_like auto& x) { return detail::apply<detail::ops::sin>(x); }
+auto cos(const array_like auto& x) { return detail::apply<detail::ops::cos>(x); }
+auto tan(const array_like auto& x) { return detail::apply<detail::ops::tan>(x); }
+auto asin(const array_like auto& x) { return detail::apply<detail::ops::asin>(x); }
+auto acos(const array_like auto& x) { return detail::apply<detail::ops::acos>(x); }
+auto atan(const array_like auto& x) { return detail::apply<detail::ops::atan>(x); }
+auto sinh(const array_like auto& x) { return detail::apply<detail::ops::sinh>(x); }
+auto cosh(const array_like auto& x) { return detail::apply<detail::ops::cosh>(x); }
+auto tanh(const array_like auto& x) { return detail::apply<detail::ops::tanh>(x); }
+auto asinh(const array_like auto& x) { return detail::apply<detail::ops::asinh>(x); }
+auto acosh(const array_like auto& x) { return detail::apply<detail::ops::acosh>(x); }
+auto atanh(const array_like auto& x) { return detail::apply<detail::ops::atanh>(x); }
+auto arcsin(const array_like auto& x) { return detail::apply<detail::ops::asin>(x); }
+auto arccos(const array_like auto& x) { return detail::apply<detail::ops::acos>(x); }
+auto arctan(const array_like auto& x) { return detail::apply<detail::ops::atan>(x); }
+auto arcsinh(const array_like auto& x) { return detail::apply<detail::ops::asinh>(x); }
+auto arccosh(const array_like auto& x) { return detail::apply<detail::ops::acosh>(x); }
+auto arctanh(const array_like auto& x) { return detail::apply<detail::ops::atanh>(x); }
+
+template <operand A, operand_beside<A> B>
+auto atan2(const A& a, const B& b) {
+    return detail::apply<detail::ops::atan2>(a, b);
+}
+
+template <operand A, operand_beside<A> B>
+auto arctan2(const A& a, const B& b) {
+    return detail::apply<detail::ops::atan2>(a, b);
+}
+
+} // namespace kiln

@@ -52,6 +52,27 @@ enum progress : unsigned { pending, own_total, whole_total };
 
 )";
 
+inline constexpr std::string_view tile_reading = R"(constexpr int warp_span = 32 * width * unroll;
+constexpr int tile_size = warps * warp_span;
+
+// The block's tile, and the first of this thread's chunks in it. Each warp holds one stretch of the tile.
+struct claimed_tile {
+    unsigned number;
+    index_t size, start, first;
+    bool is_full;
+};
+
+__forceinline__ claimed_tile claim_and_read(const job_t& job, const arguments& args, inputs<width> (&in)[unroll]) {
+    const unsigned number = claim_tile(job.claimed);
+    const index_t size = args.rows * args.length, start = (index_t)number * tile_size;
+    const claimed_tile tile{number, size, start, start + my_warp() * warp_span + my_lane() * width, size - start >= tile_size};
+    read_spaced<32 * width>(args, in, tile.first, size, tile.is_full);
+    if (number + job.lead + 1 < gridDim.x) prefetch_tile(args, start + (index_t)job.lead * tile_size);
+    return tile;
+}
+
+)";
+
 inline constexpr std::string_view tile_chain =
     R"(// Each word holds the progress beside 32 bits of the value, so no fence is needed, and a torn read shows.
 template <class T>

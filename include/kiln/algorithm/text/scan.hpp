@@ -6,10 +6,8 @@
 
 namespace kiln::detail::kernel_text {
 
-inline constexpr std::string_view scan_along = R"(constexpr int warp_span = 32 * width * unroll;
-constexpr int tile_size = warps * warp_span;
-
-// Tiles ignore the ends of rows. Instead each step asks whether the element `distance` back lies in the same row.
+inline constexpr std::string_view scan_along =
+    R"(// Tiles ignore the ends of rows. Instead each step asks whether the element `distance` back lies in the same row.
 __forceinline__ bool row_reaches(const arguments& args, index_t position, int distance) {
     if constexpr (kept_rank == 0 || kept_rank == rank) return kept_rank == 0;
     else return position - args.axes[rank - 1].divide(position) * (index_t)args.length >= distance;
@@ -17,14 +15,9 @@ __forceinline__ bool row_reaches(const arguments& args, index_t position, int di
 
 $kernel_head
     const auto combiner = [](value_t a, value_t b) { return combine(a, b); };
-    const unsigned tile = claim_tile(job.claimed);
     const int lane = my_lane(), warp = my_warp();
-    const index_t size = args.rows * args.length, start = (index_t)tile * tile_size;
-    const index_t first = start + warp * warp_span + lane * width;
-    const bool is_full = size - start >= tile_size;
     inputs<width> in[unroll];
-    read_spaced<32 * width>(args, in, first, size, is_full);
-    if (tile + job.lead + 1 < gridDim.x) prefetch_tile(args, start + (index_t)job.lead * tile_size);
+    const auto [tile, size, start, first, is_full] = claim_and_read(job, args, in);
 
     pack<value_t, width> x[unroll];
     value_t so_far{};

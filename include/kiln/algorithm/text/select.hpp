@@ -4,19 +4,12 @@
 
 namespace kiln::detail::kernel_text {
 
-inline constexpr std::string_view select = R"(constexpr int warp_span = 32 * width * unroll;
-constexpr int tile_size = warps * warp_span;
-
-// y0 says whether to keep y1. What does not fit the result is only counted.
+inline constexpr std::string_view select =
+    R"(// y0 says whether to keep y1. What does not fit the result is only counted.
 $kernel_head
-    const unsigned tile = claim_tile(job.claimed);
     const int lane = my_lane(), warp = my_warp();
-    const index_t size = args.length * args.rows, start = (index_t)tile * tile_size;
-    const index_t first = start + warp * warp_span + lane * width;
-    const bool is_full = size - start >= tile_size;
     inputs<width> in[unroll];
-    read_spaced<32 * width>(args, in, first, size, is_full);
-    if (tile + job.lead + 1 < gridDim.x) prefetch_tile(args, start + (index_t)job.lead * tile_size);
+    const auto [tile, size, start, first, is_full] = claim_and_read(job, args, in);
 
     __shared__ value_t kept[warps][warp_span];
     int count = 0;
