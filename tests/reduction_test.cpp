@@ -54,6 +54,14 @@ TEMPLATE_TEST_CASE("narrow integers' first extremes are found on both sides of t
     }
 }
 
+TEST_CASE("a sum's bits do not depend on the other kernels of its statement") {
+    const auto x = eval(sin(arange<float>(300'000)));
+    const auto none = zeros<float>({70'000});
+    const float alone = sum(x).item();
+    CHECK((sum(none) + sum(x)).item() == alone);
+    CHECK((sum(x) + sum(none)).item() == alone);
+}
+
 TEST_CASE("sums are trees along every axis") {
     CHECK_ELEMENTS(sum(ones<float>({20'000'000, 2}), 0), 2e7F, 2e7F);
     const auto tenths = broadcast_to(full({}, 0.1F), {3'000'000});

@@ -29,7 +29,7 @@ public:
 private:
     void begin(context_state& where) {
         stream_ = &stream_for(where);
-        kernels_run_ = 0;
+        has_launched_ = false;
     }
 
     node_ptr temporary(dtype type, const shape& extents) override {
@@ -42,14 +42,13 @@ private:
             launch_on_host(
                 *stream_, accesses_, [](const program& code) { interpreter{code}.run(); }, kernel);
         } else {
-            // A kernel that starts where the one before it ended finds that part of its inputs in the cache.
-            per_thread<launcher>::get().run(kernel, *stream_, kernels_run_++ % 2 == 1);
+            per_thread<launcher>::get().run(kernel, *stream_, std::exchange(has_launched_, true));
         }
     }
 
     planner planner_;
     stream_state* stream_ = nullptr;
-    std::size_t kernels_run_ = 0;
+    bool has_launched_ = false;
     std::vector<access> accesses_;
 };
 

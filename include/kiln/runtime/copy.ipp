@@ -32,9 +32,9 @@ inline fence_ptr queue_copy(stream_state& stream, const region& source, const re
         takes);
 }
 
-/// Moves data between pageable memory and a GPU through pinned chunks. One core cannot copy as fast as the
-/// bus, so a large transfer is shared among threads. An upload leaves its source free without a wait for the
-/// stream; only one that outgrows the chunks waits, for its own earlier parts.
+/// Moves data between pageable memory and a GPU, all but the smallest uploads through pinned chunks. One core
+/// cannot copy as fast as the bus, so a large transfer is shared among threads. An upload leaves its source
+/// free without a wait for the stream; only one that outgrows the chunks waits, for its own earlier parts.
 class staged_copy {
 public:
     static constexpr std::size_t chunk_bytes = std::size_t{2} << 20U;
@@ -64,8 +64,8 @@ private:
 
     static constexpr std::size_t direct_bytes = 16 << 10;
 
-    /// The driver takes so little pageable memory along with the command, and does not wait. The source might
-    /// have been pinned by others, and would then be read later, so the driver gets a copy.
+    /// The driver takes so little pageable memory along with the command, and is not seen to wait. The source
+    /// might have been pinned by others, and would then be read later, so the driver gets a copy.
     void upload_directly() const {
         std::array<std::byte, direct_bytes> surely_pageable;
         std::memcpy(surely_pageable.data(), source_.address, source_.bytes);

@@ -19,11 +19,14 @@ public:
         return limits.value_or(schedule_limits::for_device(where.attributes));
     }
 
-    void run(const program& code, stream_state& stream, bool runs_backwards) {
+    void run(const program& code, stream_state& stream, bool continues_statement) {
         context_state& where = stream.context;
         known_launch& known = find_launch(code, where);
         schedule& plan = known.plan;
-        plan.runs_backwards = runs_backwards;
+        // A kernel that starts where the one before it ended finds that part of its inputs in the cache.
+        if (plan.form.family == kernel_family::elementwise)
+            plan.runs_backwards = continues_statement && !last_ran_backwards_;
+        last_ran_backwards_ = plan.runs_backwards;
 
         storage_ptr partials;
         storage_ptr tickets;
@@ -80,6 +83,7 @@ private:
         return points <= (1 << 20) / (4 + std::ssize(code.steps)) ? duration::brief : duration::any;
     }
 
+    bool last_ran_backwards_ = false;
     signature signature_;
     std::array<known_launch, 64> recent_;
     kernel_table kernels_;

@@ -93,7 +93,7 @@ struct kernel_form {
     bool has_wide_indices = false;
     /// Neighbouring threads work on the same result, rather than on neighbouring results.
     bool lanes_are_adjacent = true;
-    /// A thread meets the points of a result in the order of their positions.
+    /// Within a round, a thread meets the points of a result in the order of their positions.
     bool positions_ascend = false;
     /// Vectors leave the cache first, so that it keeps what the steps read at computed places.
     bool spares_cache = false;

@@ -41,6 +41,7 @@ public:
     /// All else that a schedule may depend on. Of an offset, that is its remainder by 64.
     void add_geometry(const program& code) {
         char* next = room_for((8 * code.extents.size() + 1) * (code.inputs.size() + code.outputs.size() + 1));
+        *next++ = static_cast<char>(code.reached.empty());
         for (const std::int64_t extent : code.extents) put(next, extent);
         program::for_each_array(code, [&](const array_operand& array) {
             *next++ = static_cast<char>(array.place.offset & 63);

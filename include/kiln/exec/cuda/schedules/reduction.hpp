@@ -118,8 +118,11 @@ inline schedule schedule_reduction(const program& code, const schedule_limits& l
         form.breadth = form.width;
     }
     for (std::size_t i = 0; i < std::min(code.inputs.size(), form.read_times.size()); ++i) {
-        if (!code.varies_along(code.inputs[i], axis_role::reduced))
-            form.read_times[i] = read_time::once_for_row;
+        if (code.varies_along(code.inputs[i], axis_role::reduced)) continue;
+        form.read_times[i] = read_time::once_for_row;
+        // Such an input mostly comes from a pass that has just left the data's end in the cache. The
+        // direction decides a sum's last bits, so it may not depend on what really ran before.
+        plan.runs_backwards = true;
     }
     const std::int64_t chunk_bytes = form.width * main_element(code);
     form.unroll = power_of_two_below(64 / chunk_bytes, std::clamp(copies / form.width, 1, 16));

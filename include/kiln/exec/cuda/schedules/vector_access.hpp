@@ -29,7 +29,7 @@ inline bool is_reused(const program& code, const array_operand& array) {
     return false;
 }
 
-/// Of the widest array that is not a counter.
+/// Of the widest array that is not a counter, nor with `skips_reused` one that is_reused.
 inline std::int64_t widest_element(const program& code, bool skips_reused = false) {
     std::int64_t widest = 1;
     program::for_each_array(code, [&](const array_operand& array) {
