@@ -386,6 +386,29 @@ SCENARIO("order", "an event orders work that kiln cannot see") {
     });
 }
 
+SCENARIO("order", "a new array on another stream does not wait for the writer of a dropped one") {
+    const stream slow;
+    with_long_delay([&](auto delay) {
+        // A block between two live ones stays apart when it is freed, so the new array gets other memory.
+        const array before = filled(0);
+        array dropped = filled(0);
+        array result = filled(0);
+        const stream quick;
+        context::current().synchronize();
+        occupy(slow, delay);
+        const event freed = slow.record();
+        on(slow, [&] {
+            dropped = 1;
+            result = dropped + 1;
+        });
+        dropped = array{};
+
+        on(quick, [&] { EXPECT(is_all(filled(4), 4)); });
+        EXPECT(delay.count() == 0 || !freed.done());
+        EXPECT(is_all(result, 2));
+    });
+}
+
 SCENARIO("order", "independent work and fellow readers do not wait for a slow stream") {
     const stream slow;
     with_long_delay([&](auto delay) {
@@ -393,11 +416,12 @@ SCENARIO("order", "independent work and fellow readers do not wait for a slow st
         array result = filled(0);
         pinned_vector<unsigned> seen(length);
         occupy(slow, delay);
+        const event freed = slow.record();
         on(slow, [&] { result = eval(shared + 1) + 1; });
 
         copy_async(eval(shared + 4), seen);
         EXPECT(is_all(seen, 5));
-        EXPECT(delay.count() == 0 || !slow.done());
+        EXPECT(delay.count() == 0 || !freed.done());
         EXPECT(is_all(result, 3));
     });
 }

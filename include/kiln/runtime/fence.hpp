@@ -161,16 +161,13 @@ public:
         return std::any_of(begin(), end(), [&](const fence_ptr& held) { return held->stream == stream; });
     }
 
-    /// Copies the handle only if it is kept, which saves two atomic updates.
-    template <class Handle>
-    requires std::same_as<std::remove_cvref_t<Handle>, fence_ptr>
-    void add(Handle&& added) {
+    void add(const fence_ptr& added) {
         for (fence_ptr& held : fences_) {
             if (held->stream != added->stream) continue;
-            if (held->position < added->position) held = std::forward<Handle>(added);
+            if (held->position < added->position) held = added;
             return;
         }
-        fences_.push_back(std::forward<Handle>(added));
+        fences_.push_back(added);
     }
 
     void add(const fence_set& others) {

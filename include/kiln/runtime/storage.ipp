@@ -24,7 +24,7 @@ KILN_API void release(storage* shared) noexcept {
     if (!shared->references.drop()) return;
     if (!shared->pool) return release_foreign(std::unique_ptr<storage>{shared});
     if (shared->piece) {
-        if (shared->last_write) shared->reads.add(std::move(shared->last_write));
+        if (shared->last_write) shared->reads.add(std::exchange(shared->last_write, {}));
         shared->piece->pending.swap(shared->reads);
         shared->pool->free(std::exchange(shared->piece, nullptr));
     }
