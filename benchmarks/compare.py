@@ -46,16 +46,20 @@ def compile_seconds() -> dict[str, float]:
     return seconds
 
 
+def bandwidth_rows(by_kiln: Figures) -> list[str]:
+    names = list(by_kiln)
+    return names[names.index("triad") : names.index("nearest_centroid")]
+
+
 def measure(benchmark: str) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
         cub = f"{scratch}/cub_peer"
         source = str(HERE / "cub_peer.cu")
         subprocess.check_call(["nvcc", "-std=c++17", "-O3", "-arch=native", source, "-o", cub])
         # The first run fills the disk cache that the second starts from.
-        cold, warm = (
-            json_from([benchmark, "--json"], KILN_DEVICE="cuda", KILN_CACHE_DIR=f"{scratch}/cache")
-            for _ in range(2)
-        )
+        on_gpu = {"KILN_DEVICE": "cuda", "KILN_CACHE_DIR": f"{scratch}/cache"}
+        cold = json_from([benchmark, "--json"], **on_gpu)
+        from_disk = json_from([benchmark, "--json", *bandwidth_rows(cold)], **on_gpu)
         by_cub = json_from([cub])
     on_host = json_from([benchmark, "--json", *HOST_WORKLOADS], KILN_DEVICE="host")
 
@@ -65,8 +69,8 @@ def measure(benchmark: str) -> Figures:
     for name, taken in by_cub.items():
         times[name]["CUB"] = taken
     return {
-        "kiln": warm,
-        "kiln_cold": cold,
+        "kiln": cold,
+        "kiln_from_disk": from_disk,
         "peers": times,
         "peer_transfers": peers.transfer_rates(),
         "host": {name: [on_host[name]["us"], peers.time_numpy(name)] for name in HOST_WORKLOADS},
@@ -78,13 +82,8 @@ def number(value: float | None) -> str:
     return "" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
 
 
-def bandwidth_rows(figures: Figures) -> list[str]:
-    names = list(figures["peers"])
-    return names[: names.index("nearest_centroid")]
-
-
 def table(figures: Figures) -> str:
-    kiln, rows = figures["kiln"], bandwidth_rows(figures)
+    kiln, rows = figures["kiln"], bandwidth_rows(figures["kiln"])
     lines = [
         f"{kiln['device']}, copying at {kiln['copy']['GBps']:,.0f} GB/s. Microseconds a call.",
         "",
@@ -115,8 +114,8 @@ def table(figures: Figures) -> str:
     for way, rates in figures["peer_transfers"].items():
         beside = ", ".join(f"{peer} {rate:.1f}" for peer, rate in rates.items())
         lines.append(f"| {way} of 512 MiB, GB/s | {kiln[way]['GBps']:.1f} | {beside} |")
-    lines.append(f"| median first call, cold cache, ms | {first_call('kiln_cold'):.0f} | |")
-    lines.append(f"| median first call, from disk, ms | {first_call('kiln'):.1f} | |")
+    lines.append(f"| median first call, cold cache, ms | {first_call('kiln'):.0f} | |")
+    lines.append(f"| median first call, from disk, ms | {first_call('kiln_from_disk'):.1f} | |")
     for name, (own, by_numpy) in figures["host"].items():
         lines.append(f"| {name} on the host device, ms | {own / 1e3:.0f} | NumPy {by_numpy / 1e3:.0f} |")
     seconds = figures["compile"]
@@ -132,7 +131,7 @@ def chart(figures: Figures) -> str:
     colours = dict(
         zip([*PEERS, "kiln"], ["#56b4e9", "#e69f00", "#cc79a7", "#009e73", "#777777", "#000000"], strict=True)
     )
-    rows, left, scale, top, pitch = bandwidth_rows(figures), 130, 520, 62, 22
+    rows, left, scale, top, pitch = bandwidth_rows(figures["kiln"]), 130, 520, 62, 22
     bottom = top + pitch * len(rows)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="730" height="{bottom + 24}"',

@@ -2,8 +2,7 @@
 
 #include <kiln/algorithm/random.hpp>
 #include <kiln/core/config.hpp>
-
-#include <fmt/format.h>
+#include <kiln/core/format.hpp>
 
 namespace kiln::detail {
 

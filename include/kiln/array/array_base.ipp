@@ -3,9 +3,8 @@
 #include <kiln/array/array_base.hpp>
 #include <kiln/core/config.hpp>
 #include <kiln/core/error.hpp>
+#include <kiln/core/format.hpp>
 #include <kiln/runtime/stream_state.hpp>
-
-#include <fmt/format.h>
 
 namespace kiln::detail {
 

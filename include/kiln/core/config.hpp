@@ -7,8 +7,3 @@
 #else
 #define KILN_API inline
 #endif
-
-// fmt 9 turns constexpr off under nvcc, and then does not compile as C++20.
-#if defined(__NVCC__) && !defined(FMT_USE_CONSTEXPR)
-#define FMT_USE_CONSTEXPR 1
-#endif

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <kiln/core/error.hpp>
+#include <kiln/core/format.hpp>
 #include <kiln/core/shape.hpp>
-
-#include <fmt/format.h>
 
 #include <string_view>
 

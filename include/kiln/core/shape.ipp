@@ -2,9 +2,8 @@
 
 #include <kiln/core/config.hpp>
 #include <kiln/core/error.hpp>
+#include <kiln/core/format.hpp>
 #include <kiln/core/shape.hpp>
-
-#include <fmt/format.h>
 
 namespace kiln {
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <kiln/core/error.hpp>
+#include <kiln/core/format.hpp>
 
 #include <cuda.h>
 #include <cudaTypedefs.h>
-#include <fmt/format.h>
 
 #include <dlfcn.h>
 #include <pthread.h>

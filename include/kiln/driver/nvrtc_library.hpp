@@ -2,9 +2,9 @@
 
 #include <kiln/core/environment.hpp>
 #include <kiln/core/file.hpp>
+#include <kiln/core/format.hpp>
 #include <kiln/core/hash.hpp>
 
-#include <fmt/format.h>
 #include <nvrtc.h>
 
 #include <dlfcn.h>

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <kiln/core/dtype.hpp>
-
-#include <fmt/format.h>
+#include <kiln/core/format.hpp>
 
 #include <charconv>
 #include <cmath>

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <kiln/array/gpu_array.hpp>
-
-#include <fmt/format.h>
+#include <kiln/core/format.hpp>
 
 #include <ostream>
 

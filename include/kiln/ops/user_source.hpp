@@ -1,8 +1,7 @@
 #pragma once
 
 #include <kiln/core/error.hpp>
-
-#include <fmt/format.h>
+#include <kiln/core/format.hpp>
 
 #include <algorithm>
 

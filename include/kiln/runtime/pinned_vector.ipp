@@ -2,9 +2,8 @@
 
 #include <kiln/core/config.hpp>
 #include <kiln/core/error.hpp>
+#include <kiln/core/format.hpp>
 #include <kiln/runtime/pinned_vector.hpp>
-
-#include <fmt/format.h>
 
 namespace kiln {
 

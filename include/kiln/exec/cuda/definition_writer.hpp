@@ -1,9 +1,8 @@
 #pragma once
 
+#include <kiln/core/format.hpp>
 #include <kiln/exec/cuda/text_template.hpp>
 #include <kiln/ops/device_types.hpp>
-
-#include <fmt/format.h>
 
 #include <set>
 
