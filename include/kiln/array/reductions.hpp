@@ -69,6 +69,7 @@ expr<Result> reduce_ordered(const A& x, const reduced_axes& over, keepdims_t kee
 
 template <bool SeeksLeast, class A>
 expr<std::int64_t> find_extreme(const A& x, const reduced_axes& over, keepdims_t keep) {
+    // The general reduction comes first in any case: it checks the axes, and its errors have the right name.
     expr<std::int64_t> found;
     if constexpr (SeeksLeast)
         found = reduce_ordered<reductions::argmin, std::int64_t>(x, over, keep);

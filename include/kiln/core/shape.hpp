@@ -95,7 +95,10 @@ public:
     }
 
     friend bool operator==(const shape& a, const shape& b) noexcept {
-        return std::equal(a.begin(), a.end(), b.begin(), b.end());
+        bool is_equal = a.rank_ == b.rank_;
+        for (int axis = 0; is_equal && axis < a.rank_; ++axis)
+            is_equal = a.extents_[axis] == b.extents_[axis];
+        return is_equal;
     }
 
 private:

@@ -46,8 +46,8 @@ public:
 
         while (!path_.empty()) {
             visit& top = path_.back();
-            if (const std::size_t next = top.tallest_missing(); next < max_arity) {
-                top.is_found[next] = true;
+            if (const std::size_t next = top.parent->tallest_operand_outside(top.found); next < max_arity) {
+                top.found |= 1U << next;
                 top.awaited = next;
                 resolve(*top.parent->operands[next], top.operand_map, top.arguments[next]);
                 continue;
@@ -72,20 +72,10 @@ private:
         const node* parent;
         map_id map;
         map_id operand_map;
-        std::array<bool, max_arity> is_found{};
+        /// A bit for each operand.
+        unsigned found = 0;
         std::array<value, max_arity> arguments{};
         std::size_t awaited = 0;
-
-        /// Going down the longest path first keeps few values alive at a time.
-        std::size_t tallest_missing() const {
-            std::size_t best = max_arity;
-            for (std::size_t i = 0; i < parent->arity; ++i) {
-                if (is_found[i]) continue;
-                if (best == max_arity || parent->operands[i]->height > parent->operands[best]->height)
-                    best = i;
-            }
-            return best;
-        }
     };
 
     /// Either sets the result, or extends the path and returns false.

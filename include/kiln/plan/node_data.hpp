@@ -73,13 +73,24 @@ struct node {
         return std::get_if<Role>(&role);
     }
     std::span<node* const> inputs() const noexcept { return {operands.data(), arity}; }
+
+    /// The next to lower, given a bit for each that is done; max_arity after the last. Going down the longest
+    /// path first keeps few values alive at a time.
+    std::size_t tallest_operand_outside(unsigned done) const noexcept {
+        std::size_t best = max_arity;
+        for (std::size_t i = 0; i < arity; ++i) {
+            if ((done >> i & 1U) != 0) continue;
+            if (best == max_arity || operands[i]->height > operands[best]->height) best = i;
+        }
+        return best;
+    }
 };
 
 template <class Role>
 node_ptr make_node(Role role, dtype type, const shape& extents, std::int64_t size) {
     node_ptr made = node_ptr::adopt(recycler<node>::take());
     made->references.restart();
-    made->role = std::move(role);
+    made->role.emplace<Role>(std::move(role));
     made->type = type;
     made->extents = extents;
     made->size = size;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <kiln/plan/assignment.hpp>
 #include <kiln/plan/collapse.hpp>
+#include <kiln/plan/flat_lowering.hpp>
 #include <kiln/plan/lowering.hpp>
 #include <kiln/plan/overlap.hpp>
 
@@ -13,6 +13,10 @@ class planner {
 public:
     /// Every value is read before any target is written. `are_new` promises that no value reads a target.
     void run(std::span<const assignment> statement, bool are_new, executor& target) {
+        if (statement.size() == 1 && flat_lowering::lower(statement[0], code_) && fits_one_kernel(code_) &&
+            (are_new || !writes_what_it_reads(code_)))
+            return target.run(code_);
+
         executor_ = &target;
         if (are_new || statement.size() == 1 || can_share_kernel(statement)) {
             run_in_place(statement, are_new || statement.size() == 1);

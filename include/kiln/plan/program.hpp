@@ -95,8 +95,10 @@ struct program {
 
     void restart(const shape& space, axis_set reduced) {
         extents = space;
-        for (int axis = 0; axis < max_rank; ++axis)
-            roles[axis] = reduced.contains(axis) ? axis_role::reduced : axis_role::kept;
+        roles = {};
+        for (int axis = 0; axis < space.rank(); ++axis) {
+            if (reduced.contains(axis)) roles[axis] = axis_role::reduced;
+        }
         inputs.clear();
         scalars.clear();
         steps.clear();
@@ -127,8 +129,9 @@ struct program {
     bool is_reduction() const { return outputs.front().fold != nullptr; }
 
     int rank_of(axis_role role) const {
-        return static_cast<int>(
-            std::count(roles.values.begin(), roles.values.begin() + extents.rank(), role));
+        int count = 0;
+        for (int axis = 0; axis < extents.rank(); ++axis) count += roles[axis] == role ? 1 : 0;
+        return count;
     }
     int kept_rank() const { return rank_of(axis_role::kept); }
     bool has_rows() const { return rank_of(axis_role::in_row) > 0; }

@@ -21,6 +21,7 @@ public:
     block* allocate(std::size_t wanted, stream_id stream, storage* user) {
         const auto lock = enter();
         const std::size_t bytes = round_up(wanted, memory_source::alignment);
+        if (suits_again(bytes, stream)) return note_use(std::exchange(last_freed_, nullptr), user);
         block* found = find_ready(bytes, stream);
         if (!found) found = grow(bytes, arena_for(bytes));
         if (!found) found = find_behind_wait(bytes, true);
@@ -49,7 +50,9 @@ public:
         stats_.in_use -= freed->bytes;
         stats_.cached += freed->bytes;
         freed->user = nullptr;
-        free_.give(freed);
+        file_last_freed();
+        freed->update_claim();
+        last_freed_ = freed;
     }
 
     void reserve(std::size_t wanted) {
@@ -122,7 +125,17 @@ private:
         return found || !has_reserved_ ? found : free_.best_fit(arena::reserved, claim, bytes, suits);
     }
 
+    bool suits_again(std::size_t bytes, stream_id stream) const {
+        return last_freed_ && last_freed_->bytes == bytes && is_good_home(*last_freed_, bytes) &&
+               (last_freed_->claim == stream || last_freed_->claim == block::idle);
+    }
+
+    void file_last_freed() noexcept {
+        if (last_freed_) free_.give(std::exchange(last_freed_, nullptr));
+    }
+
     block* find_ready(std::size_t bytes, stream_id stream) {
+        file_last_freed();
         const auto find = [&] {
             block* found = find_claimed_by(stream, bytes);
             return found ? found : find_claimed_by(block::idle, bytes);
@@ -157,14 +170,19 @@ private:
 
     block* hand_out(block* found, std::size_t bytes, storage* user) {
         free_.take(found, bytes);
+        return note_use(found, user);
+    }
+
+    block* note_use(block* found, storage* user) {
         found->user = user;
-        stats_.cached -= bytes;
-        stats_.in_use += bytes;
+        stats_.cached -= found->bytes;
+        stats_.in_use += found->bytes;
         stats_.peak_in_use = std::max(stats_.peak_in_use, stats_.in_use);
         return found;
     }
 
     void release_unused() {
+        file_last_freed();
         free_.refresh(true);
         for (auto next = segments_.begin(); next != segments_.end();) {
             block* first = next->second;
@@ -194,6 +212,9 @@ private:
     memory_source source_;
     mutable std::mutex mutex_;
     free_blocks free_;
+    /// Not yet among the free blocks. A loop mostly asks for it again, and merging and splitting it would be
+    /// most of the pool's work.
+    block* last_freed_ = nullptr;
     /// Each segment's first block, which splitting and merging both keep.
     std::map<const std::byte*, block*> segments_;
     pool_stats stats_;

@@ -40,21 +40,15 @@ struct fence {
     std::uint64_t position = 0;
     std::atomic<bool> was_seen_done{false};
 
-    void open_on(CUstream unrecorded) {
-        const std::lock_guard lock{mutex_};
-        open_on_ = unrecorded;
-    }
+    void open_on(CUstream unrecorded) { open_on_ = unrecorded; }
 
     /// If so, it will cover all that its stream has been given by now.
-    bool is_open() {
-        const std::lock_guard lock{mutex_};
-        return open_on_ != nullptr;
-    }
+    bool is_open() const { return open_on_ != nullptr; }
 
     /// The context must be active. If recording fails, the work is waited for instead.
     CUresult close() noexcept {
         const std::lock_guard lock{mutex_};
-        CUstream unrecorded = std::exchange(open_on_, nullptr);
+        CUstream unrecorded = open_on_.exchange(nullptr);
         const CUresult result = unrecorded ? context.driver->event_record(handle, unrecorded) : CUDA_SUCCESS;
         if (result != CUDA_SUCCESS) context.driver->stream_synchronize(unrecorded);
         return result;
@@ -91,8 +85,9 @@ private:
         if (pool) was_seen_done.store(true, std::memory_order_release);
     }
 
+    /// Makes a second caller of close() wait until the first has recorded.
     std::mutex mutex_;
-    CUstream open_on_ = nullptr;
+    std::atomic<CUstream> open_on_ = nullptr;
 };
 
 /// Reuses a context's events. Recording one again is safe while a stream still waits for it: a wait binds to
@@ -158,16 +153,20 @@ public:
     void swap(fence_set& other) noexcept { fences_.swap(other.fences_); }
 
     bool includes(stream_id stream) const {
-        return std::any_of(begin(), end(), [&](const fence_ptr& held) { return held->stream == stream; });
+        for (const fence_ptr& held : fences_) {
+            if (held->stream == stream) return true;
+        }
+        return false;
     }
 
-    void add(const fence_ptr& added) {
+    template <std::convertible_to<fence_ptr> Fence>
+    void add(Fence&& added) {
         for (fence_ptr& held : fences_) {
             if (held->stream != added->stream) continue;
-            if (held->position < added->position) held = added;
+            if (held->position < added->position) held = std::forward<Fence>(added);
             return;
         }
-        fences_.push_back(added);
+        fences_.push_back(std::forward<Fence>(added));
     }
 
     void add(const fence_set& others) {

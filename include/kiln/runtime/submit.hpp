@@ -53,7 +53,8 @@ struct storage {
     void order(stream_state& stream, use intent) {
         if (withdrawal_) throw value_error(withdrawal_);
         // A stream that has read since the last write has waited for that write already.
-        if (last_write && !reads.includes(stream.id)) stream.wait_for(*last_write);
+        if (last_write && last_write->stream != stream.id && !reads.includes(stream.id))
+            stream.wait_for(*last_write);
         if (intent == use::write) {
             for (const fence_ptr& read : reads) stream.wait_for(*read);
         } else if (reads.size() >= crowd) {
@@ -64,7 +65,7 @@ struct storage {
     /// `done` is null for work that has finished already.
     void note(const fence_ptr& done, use intent) {
         if (intent == use::write) {
-            last_write = done;
+            if (last_write.get() != done.get()) last_write = done;
             reads.clear();
         } else if (done) {
             reads.add(done);
@@ -96,18 +97,23 @@ struct access {
     use intent;
 };
 
-/// Rewrites a list so that it names each history once, in address order. Returns the part that remains.
+/// Rewrites a list so that it names each history once, in address order. Returns the part that remains. It
+/// sorts by insertion: a kernel's list is short, and a graph's is in order already.
 inline std::span<access> by_history(std::span<access> accesses) {
-    for (access& each : accesses) {
-        if (each.memory) each.memory = each.memory->history;
+    std::size_t count = 0;
+    for (const access each : accesses) {
+        if (!each.memory) continue;
+        storage* history = each.memory->history;
+        std::size_t place = count;
+        while (place > 0 && std::less{}(history, accesses[place - 1].memory)) --place;
+        if (place > 0 && accesses[place - 1].memory == history) {
+            if (each.intent == use::write) accesses[place - 1].intent = use::write;
+            continue;
+        }
+        access moving{history, each.intent};
+        for (++count; place < count; ++place) std::swap(moving, accesses[place]);
     }
-    std::sort(accesses.begin(), accesses.end(), [](const access& a, const access& b) {
-        return a.memory != b.memory ? std::less{}(b.memory, a.memory) : a.intent > b.intent;
-    });
-    auto last = std::unique(accesses.begin(), accesses.end(),
-                            [](const access& a, const access& b) { return a.memory == b.memory; });
-    if (last != accesses.begin() && !std::prev(last)->memory) --last;
-    return {accesses.begin(), last};
+    return accesses.first(count);
 }
 
 /// Locks each history once, in address order, so that statements on two threads cannot deadlock.

@@ -7,21 +7,30 @@
 
 namespace kiln::detail {
 
+/// What differs between launches of one schedule, apart from the program's arrays and scalars.
+struct launch_details {
+    bool runs_backwards = false;
+    /// For blocks that share a result.
+    storage_ptr partials{};
+    storage_ptr tickets{};
+};
+
 /// The bytes of a kernel's `arguments` struct, in the order in which source_writer declares its members.
 class kernel_arguments {
 public:
-    void pack(const program& code, const schedule& plan, const storage* partials, const storage* tickets) {
+    void pack(const program& code, const schedule& plan, const launch_details& details) {
         count_ = 0;
         const std::span order{plan.axis_order.values.data(), code.extents.size()};
         for (const int axis : order) add_axis(code.extents[axis], plan.form.has_wide_indices);
         switch (plan.form.family) {
-        case kernel_family::elementwise: add(code.kept_size(), std::int64_t{plan.runs_backwards}); break;
+        case kernel_family::elementwise: add(code.kept_size(), std::int64_t{details.runs_backwards}); break;
         case kernel_family::recipe: add(code.kept_size(), code.reduced_size()); break;
         case kernel_family::rows: add(code.kept_size(), code.reduced_size(), code.row_length()); break;
         case kernel_family::reduction:
             add(code.kept_size(), code.reduced_size(),
                 std::int64_t{std::countr_zero(static_cast<unsigned>(plan.lanes))}, plan.tiles, plan.splits,
-                std::int64_t{plan.runs_backwards}, address_of(partials), address_of(tickets));
+                std::int64_t{details.runs_backwards}, address_of(details.partials.get()),
+                address_of(details.tickets.get()));
             break;
         case kernel_family::tiles:
             for (int axis = 0; axis < code.extents.rank(); ++axis)

@@ -21,24 +21,24 @@ public:
 
     void run(const program& code, stream_state& stream, bool continues_statement) {
         context_state& where = stream.context;
-        known_launch& known = find_launch(code, where);
-        schedule& plan = known.plan;
+        const known_launch& known = find_launch(code, where);
+        const schedule& plan = known.plan;
         // A kernel that starts where the one before it ended finds that part of its inputs in the cache.
-        if (plan.form.family == kernel_family::elementwise)
-            plan.runs_backwards = continues_statement && !last_ran_backwards_;
-        last_ran_backwards_ = plan.runs_backwards;
+        launch_details details{plan.form.family == kernel_family::elementwise
+                                   ? continues_statement && !last_ran_backwards_
+                                   : plan.runs_backwards};
+        last_ran_backwards_ = details.runs_backwards;
 
-        storage_ptr partials;
-        storage_ptr tickets;
+        list_accesses(code, accesses_);
         if (plan.splits > 1) {
             const auto states =
                 static_cast<std::size_t>(plan.blocks * (plan.form.threads / plan.lanes) * plan.form.breadth);
-            partials = allocate_storage(where, states * state_bytes(code), stream);
-            tickets = stream.zeroed_scratch(static_cast<std::size_t>(plan.tiles) * sizeof(unsigned));
+            details.partials = allocate_storage(where, states * state_bytes(code), stream);
+            details.tickets = stream.zeroed_scratch(static_cast<std::size_t>(plan.tiles) * sizeof(unsigned));
+            accesses_.push_back({details.partials.get(), use::write});
+            accesses_.push_back({details.tickets.get(), use::write});
         }
-        arguments_.pack(code, plan, partials.get(), tickets.get());
-        list_accesses(code, accesses_);
-        accesses_.insert(accesses_.end(), {{partials.get(), use::write}, {tickets.get(), use::write}});
+        arguments_.pack(code, plan, details);
         void* parameter = arguments_.data();
         const launch_shape size{{static_cast<unsigned>(plan.blocks), 1, 1},
                                 {static_cast<unsigned>(plan.form.threads), 1, 1}};
@@ -54,12 +54,12 @@ private:
     };
 
     /// A loop's statements mostly come with the shapes that they had last time.
-    known_launch& find_launch(const program& code, context_state& where) {
+    const known_launch& find_launch(const program& code, context_state& where) {
         signature_.restart(code, where);
         signature_.add_geometry(code);
         if (limits) signature_.add_bytes_of(*limits);
-        known_launch& known = recent_[std::hash<std::string_view>{}(signature_.text()) % recent_.size()];
-        if (known.key == signature_.text()) return known;
+        known_launch& known = recent_[(signature_.hash() >> 56U) % recent_.size()];
+        if (known.kernel && known.key == signature_.text()) return known;
 
         const schedule plan = choose_schedule(code, limits_for(where));
         if (plan.blocks > std::numeric_limits<std::int32_t>::max()) {
@@ -68,12 +68,13 @@ private:
                             "smaller pieces",
                             to_string(code.extents), plan.blocks));
         }
-        const loaded_kernel& kernel = kernels_.find(where, code, plan.form, {}, [&] {
+        // The entry matches nothing until it is whole.
+        known.kernel = nullptr;
+        known.key = signature_.text();
+        known.kernel = &kernels_.find(where, signature_, plan.form, {}, [&] {
             return source_writer{code, plan.form}.write();
         });
-        known.key = signature_.text();
         known.plan = plan;
-        known.kernel = &kernel;
         known.takes = duration_of(code);
         return known;
     }

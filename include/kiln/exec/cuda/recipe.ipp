@@ -17,11 +17,13 @@ public:
                             algorithm.name, algorithm.blocks));
         }
         const bool is_fed = !code.outputs.empty();
-        const loaded_kernel& kernel = kernels_.find(stream.context, code, form, variant_of(algorithm), [&] {
-            return is_fed ? source_writer{code, form}.write(algorithm) : write_alone(algorithm, form);
-        });
+        signature_.restart(code, stream.context);
+        const loaded_kernel& kernel =
+            kernels_.find(stream.context, signature_, form, variant_of(algorithm), [&] {
+                return is_fed ? source_writer{code, form}.write(algorithm) : write_alone(algorithm, form);
+            });
 
-        if (is_fed) arguments_.pack(code, {form}, nullptr, nullptr);
+        if (is_fed) arguments_.pack(code, {form}, {});
         list_accesses(code, accesses_);
         job_.clear();
         for (const job_member& each : algorithm.job) {
@@ -47,6 +49,7 @@ private:
         return variant_;
     }
 
+    signature signature_;
     kernel_table kernels_;
     std::string variant_;
     kernel_arguments arguments_;

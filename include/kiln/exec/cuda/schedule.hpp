@@ -110,8 +110,6 @@ struct kernel_form {
 struct schedule {
     kernel_form form;
     std::int64_t blocks = 0;
-    /// Elementwise kernels and reductions can start at the end of their arrays.
-    bool runs_backwards = false;
 
     /// Axis i of the kernel is this axis of the program.
     per_axis<int> axis_order{{0, 1, 2, 3, 4, 5, 6, 7}};
@@ -127,6 +125,8 @@ struct schedule {
     int lanes = 1;
     std::int64_t tiles = 0;
     std::int64_t splits = 1;
+    /// It starts at the end of its arrays.
+    bool runs_backwards = false;
 };
 
 /// The extents of the grid of tiles. Those beyond the matrix's two are 1.

@@ -2,50 +2,61 @@
 
 #include <kiln/plan/program.hpp>
 
-#include <cstring>
+#include <bit>
 
 namespace kiln::detail {
 
-/// A short key for a look-up. It keeps its buffer from one use to the next.
+/// A short key for a look-up: a program's content, and then details. It keeps its buffer from one use to the
+/// next.
 class signature {
 public:
-    std::string_view text() const { return {bytes_.data(), size_}; }
+    std::string_view text() const { return {reinterpret_cast<const char*>(words_.data()), 8 * size_}; }
+
+    /// Its upper bits are the well mixed ones.
+    std::uint64_t hash() const {
+        std::uint64_t state = 0;
+        for (std::size_t i = 0; i < size_; ++i) state = std::rotl(state, 7) + words_[i];
+        return (state ^ state >> 32U) * 0x9e3779b97f4a7c15U;
+    }
 
     /// Starts with a program's steps and types, which with a form decide the source that source_writer
     /// writes.
     void restart(const program& code, const context_state& where) {
-        constexpr std::size_t longest_entry = 8 + 2 * max_arity;
         size_ = 0;
-        char* next = room_for(longest_entry * (code.inputs.size() + code.scalars.size() + code.steps.size() +
-                                               code.outputs.size() + 1));
-        const auto bytes = [&](auto... small) { ((*next++ = static_cast<char>(small)), ...); };
-
-        put(next, reinterpret_cast<std::uintptr_t>(&where));
-        bytes(code.extents.rank(), code.kept_rank(), code.rank_of(axis_role::in_row), code.inputs.size(),
-              code.scalars.size(), code.outputs.size());
-        program::for_each_array(code,
-                                [&](const array_operand& array) { bytes(array.type, array.is_counter); });
-        for (const scalar_value& constant : code.scalars) bytes(constant.type);
+        word* next = room_for(2 + code.inputs.size() + code.scalars.size() + 3 * code.outputs.size() +
+                              (1 + max_arity) * code.steps.size());
+        *next++ = reinterpret_cast<std::uintptr_t>(&where);
+        const bool has_rows = code.has_rows();
+        *next++ = bytes(code.extents.rank(), code.kept_rank(), has_rows ? code.rank_of(axis_role::in_row) : 0,
+                        code.inputs.size(), code.scalars.size(), code.outputs.size(), code.steps.size(),
+                        code.steps.size() >> 8U);
+        program::for_each_array(
+            code, [&](const array_operand& array) { *next++ = bytes(array.type, array.is_counter); });
+        for (const scalar_value& constant : code.scalars) *next++ = bytes(constant.type);
         for (const output& each : code.outputs) {
-            put(next, each.fold ? each.fold->fingerprint : 0);
-            bytes(each.source.from, each.source.index, each.position.index,
-                  code.varies_along(each.target, axis_role::in_row));
+            *next++ = each.fold ? each.fold->fingerprint : 0;
+            *next++ = bytes(each.source.from, each.source.index, each.position.index,
+                            has_rows && code.varies_along(each.target, axis_role::in_row));
         }
         for (const step& each : code.steps) {
-            put(next, each.fingerprint());
-            for (const value argument : each.used()) bytes(argument.from, argument.index);
+            *next++ = each.fingerprint();
+            for (const value argument : each.used()) *next++ = bytes(argument.from, argument.index);
         }
         end_at(next);
+        content_size_ = size_;
     }
+
+    void drop_details() { size_ = content_size_; }
 
     /// All else that a schedule may depend on. Of an offset, that is its remainder by 64.
     void add_geometry(const program& code) {
-        char* next = room_for((8 * code.extents.size() + 1) * (code.inputs.size() + code.outputs.size() + 1));
-        *next++ = static_cast<char>(code.reached.empty());
-        for (const std::int64_t extent : code.extents) put(next, extent);
+        const int rank = code.extents.rank();
+        word* next = room_for((code.extents.size() + 1) * (code.inputs.size() + code.outputs.size() + 1));
+        *next++ = bytes(code.reached.empty());
+        for (const std::int64_t extent : code.extents) *next++ = static_cast<word>(extent);
         program::for_each_array(code, [&](const array_operand& array) {
-            *next++ = static_cast<char>(array.place.offset & 63);
-            for (int axis = 0; axis < code.extents.rank(); ++axis) put(next, array.place.strides[axis]);
+            *next++ = bytes(array.place.offset & 63);
+            for (int axis = 0; axis < rank; ++axis) *next++ = static_cast<word>(array.place.strides[axis]);
         });
         end_at(next);
     }
@@ -56,24 +67,36 @@ public:
         add({reinterpret_cast<const char*>(&value), sizeof value});
     }
 
-    void add(std::string_view more) { end_at(std::copy(more.begin(), more.end(), room_for(more.size()))); }
+    void add(std::string_view more) {
+        const std::size_t count = more.size() / 8 + 1;
+        word* next = room_for(count + 1);
+        next[count - 1] = 0;
+        std::copy(more.begin(), more.end(), reinterpret_cast<char*>(next));
+        next[count] = more.size();
+        end_at(next + count + 1);
+    }
 
 private:
     static_assert(program::max_steps <= 256, "a signature holds a step's number in one byte");
 
-    static void put(char*& next, std::integral auto word) {
-        std::memcpy(next, &word, sizeof word);
-        next += sizeof word;
+    /// Unlike std::uint64_t, it cannot alias the sizes and strides that are read between the writes.
+    using word = unsigned long long;
+
+    static word bytes(auto... small) {
+        word packed = 0;
+        ((packed = packed << 8U | static_cast<std::uint8_t>(small)), ...);
+        return packed;
     }
 
-    char* room_for(std::size_t bytes) {
-        if (bytes_.size() < size_ + bytes) bytes_.resize(size_ + bytes);
-        return bytes_.data() + size_;
+    word* room_for(std::size_t count) {
+        if (words_.size() < size_ + count) words_.resize(size_ + count);
+        return words_.data() + size_;
     }
-    void end_at(const char* end) { size_ = static_cast<std::size_t>(end - bytes_.data()); }
+    void end_at(const word* end) { size_ = static_cast<std::size_t>(end - words_.data()); }
 
-    std::string bytes_;
+    std::vector<word> words_;
     std::size_t size_ = 0;
+    std::size_t content_size_ = 0;
 };
 
 } // namespace kiln::detail
