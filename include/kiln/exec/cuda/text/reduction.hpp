@@ -198,9 +198,11 @@ $kernel_head
     const bool is_wanted = result < args.results;
     const point at = unravel<0, kept_rank>(args.axes, is_wanted ? result : 0, {});
     auto total = is_wanted ? fold_share(args, at, lane, lanes, split) : bundle::identity();
-    total = combine_lanes<bundle, 0, 1>(total, lanes, rows);
 
-    if constexpr (is_split) {
+#pragma unroll 1
+    for (bool is_partial = is_split;; is_partial = false) {
+        total = combine_lanes<bundle, 0, 1>(total, lanes, rows);
+        if (!is_partial) break;
         // The last block combines the partial results in a fixed order, so the bits never depend on timing.
         bundle::state* partials = (bundle::state*)args.partials + (long long)tile * splits * rows + row;
         if (lane == 0) partials[(long long)split * rows] = total;
@@ -210,7 +212,6 @@ $kernel_head
         for (unsigned other = lane; other < splits; other += lanes) {
             total = bundle::combine(total, partials[(long long)other * rows]);
         }
-        total = combine_lanes<bundle, 0, 1>(total, lanes, rows);
     }
     if (!is_wanted || lane != 0) return;
 #pragma unroll
