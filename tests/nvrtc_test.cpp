@@ -74,6 +74,7 @@ TEST_CASE("every schedule compiles, with 32-bit and 64-bit indices", "[schedules
         CHECK(form(flip(a) * flip(bytes)).unroll > 1);
         CHECK(form(transpose(a) * transpose(bytes)).family == detail::kernel_family::tiles);
         CHECK(form(a - max(a, {1}, keepdims)).lanes > 32);
+        CHECK(form(a - var(a)).blocks_per_row == 8);
         CHECK(!form(a - var(a, 0, keepdims)).lanes_are_adjacent);
         CHECK(form(sum(reshape(a, {-1, 2}), 1)).unroll > 1);
         CHECK(form(argmin(sum(reshape(a, {-1, 1, 32}) * a(slice{0, 9}, slice{0, 32}), 2), 1)).held == 8);

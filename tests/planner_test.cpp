@@ -200,12 +200,12 @@ TEST_CASE("600 different arrays add up in one expression") {
 }
 
 TEST_CASE("explain lists the kernels and their source, and runs nothing") {
-    const auto a = empty<float>({100, 400});
+    const auto a = empty<float>({1000, 400});
     const std::size_t in_use = a.context().pool().stats().in_use;
     std::string text;
     CHECK(launches_in([&] { text = explain(a * a - sum(a)); }) == 0);
     INFO(text);
-    CHECK(text.starts_with("2 kernels\n1. kiln_sum over (40000,), reducing 40000 to one: "));
+    CHECK(text.starts_with("2 kernels\n1. kiln_sum over (400000,), reducing 400000 to one: "));
     CHECK(contains(text, "float op_multiply(float a, float b) { return a * b; }"));
     CHECK(!contains(text, "struct half"));
     CHECK(a.context().pool().stats().in_use == in_use);

@@ -185,10 +185,10 @@ indices widened(const std::vector<T>& values) {
 /// On a GPU, odd seeds get 64-bit indices, tiles wherever they apply, and reductions that are split as finely
 /// as can be.
 void vary_limits(unsigned seed) {
-    auto& limits = detail::per_thread<detail::launcher>::get().limits;
-    limits.reset();
+    std::optional<detail::schedule_limits> limits;
     if (seed % 2 == 1)
         limits = {.multiprocessors = 1, .max_serial_rounds = 1, .max_narrow_index = 0, .cached_bytes = 0};
+    detail::per_thread<detail::launcher>::get().set_limits(limits);
 }
 
 constexpr unsigned seeds = 60;

@@ -22,6 +22,15 @@ double at(const std::vector<T>& values, std::int64_t position) {
     return static_cast<double>(values[static_cast<std::size_t>(position)]);
 }
 
+/// Of floats, along memory.
+int longest_row() {
+    const device used = context::current().device();
+    const bool has_clusters = !used.is_host() && used.attributes().compute_major >= 9;
+    const auto blocks =
+        static_cast<unsigned>(has_clusters ? std::min(used.attributes().multiprocessors, 8) : 1);
+    return 32768 * static_cast<int>(std::bit_floor(blocks));
+}
+
 } // namespace
 
 TEMPLATE_TEST_CASE("transposes are right at the edges of tiles", "", std::int8_t, float) {
@@ -42,8 +51,8 @@ TEMPLATE_TEST_CASE("transposes are right at the edges of tiles", "", std::int8_t
 
 TEST_CASE("softmax is one kernel up to the longest row, and right beyond it") {
     const int axis = GENERATE(1, 0);
-    const int longest = axis == 1 ? 32768 : 2048;
-    for (const int length : {2, 13, 17, 100, 1028, longest, longest + 1}) {
+    const int longest = axis == 1 ? longest_row() : 2048;
+    for (const int length : {2, 13, 17, 100, 1028, 32768, 32772, 50257, longest, longest + 1}) {
         const int rows = length > 2000 ? 3 : 37;
         const auto values = scrambled<float>(rows * length);
         auto x = to_gpu(values, axis == 1 ? shape{rows, length} : shape{length, rows});
@@ -63,6 +72,32 @@ TEST_CASE("softmax is one kernel up to the longest row, and right beyond it") {
         }
         CHECK(worst < 1e-5);
     }
+}
+
+TEST_CASE("every part of a long row counts in its reductions, and the first of equal peaks wins") {
+    constexpr int length = 60'001;
+    const std::array peaks{0, 511, 512, 1023, 2047, 2048, 33'000, length - 1};
+    constexpr int rows = peaks.size();
+    auto values = scrambled<float>(rows * length);
+    std::vector<double> spreads;
+    for (int row = 0; row < rows; ++row) {
+        const auto own = std::span{values}.subspan(static_cast<std::size_t>(row * length), length);
+        own[static_cast<std::size_t>(peaks[static_cast<std::size_t>(row)])] = own.back() = 200;
+        const double centre = std::accumulate(own.begin(), own.end(), 0.0) / length;
+        double squares = 0;
+        for (const double each : own) squares += (each - centre) * (each - centre);
+        spreads.push_back(squares / length);
+    }
+    const auto x = to_gpu(values, {rows, length});
+    gpu_array<std::int64_t> found;
+    gpu_array<float> spread;
+    const std::uint64_t launches = launches_in([&] {
+        const auto centred = x - mean(x, 1, keepdims);
+        std::tie(found, spread) = eval(argmax(centred, 1), var(centred, 1));
+    });
+    CHECK(launches == (length <= longest_row() ? 1 : 2));
+    CHECK(found.to_vector() == std::vector<std::int64_t>(peaks.begin(), peaks.end()));
+    CHECK(allclose(spread, to_gpu(spreads), 1e-5, 0));
 }
 
 TEST_CASE("long columns of halves are normalised by floats, in passes that alternate direction") {
@@ -91,6 +126,46 @@ TEST_CASE("a statement that returns with another alignment or stride gets a sche
             const auto expected = static_cast<float>(32 * start + 496 * step);
             CHECK(sum(a(slice{start, start + 32 * step, step})).item() == expected);
         }
+    }
+}
+
+TEST_CASE("a formula that returns with other operands is not taken for a repeat") {
+    const auto all_values = counting({200});
+    const auto part = [&](int start, int size) { return all_values(slice{start, start + size}); };
+    for (const int size : {8, 7, 1, 8}) {
+        for (const int start : {0, 1, 64, 0}) {
+            const auto a = part(start, size);
+            const auto check = [&](const expr<int>& value, auto expected_at) {
+                std::vector<int> expected;
+                for (int i = 0; i < size; ++i) expected.push_back(expected_at(i));
+                CHECK(value.to_vector() == expected);
+            };
+            check(a * a - a, [&](int i) { return (start + i) * (start + i - 1); });
+            check(a * part(4, size) - a, [&](int i) { return (start + i) * (3 + i); });
+            check(a - a * part(4, size), [&](int i) { return -(start + i) * (3 + i); });
+            check(a * part(4, 1) - a, [&](int i) { return (start + i) * 3; });
+            check(a * size - a, [&](int i) { return (start + i) * (size - 1); });
+        }
+    }
+}
+
+TEST_CASE("a formula that ran in place reads first when it returns with overlapping operands") {
+    constexpr int size = 4096;
+    for (const int shift : {0, 64, 0}) {
+        auto a = counting({size + 64});
+        a(slice{shift, shift + size}) = a(slice{0, size}) * 2;
+        std::vector<int> expected;
+        for (int i = 0; i < size; ++i) expected.push_back(2 * i);
+        CHECK((a(slice{shift, shift + size}).to_vector() == expected));
+    }
+}
+
+TEST_CASE("formulas are right on both sides of the longest that skips the planner") {
+    const auto a = to_gpu({1, 2});
+    for (const int terms : {19, 20}) {
+        expr<int> total = a;
+        for (int i = 1; i <= terms; ++i) total = total + i;
+        CHECK_ELEMENTS(-total, -1 - terms * (terms + 1) / 2, -2 - terms * (terms + 1) / 2);
     }
 }
 

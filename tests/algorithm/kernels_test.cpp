@@ -16,11 +16,11 @@ using namespace testing;
 
 small_tiles::small_tiles(bool is_wanted) {
     if (!is_wanted) return;
-    detail::per_thread<detail::launcher>::get().limits = {
-        .multiprocessors = 1, .max_narrow_index = 0, .most_held = 1, .unsampled_bytes = 4096};
+    detail::per_thread<detail::launcher>::get().set_limits(detail::schedule_limits{
+        .multiprocessors = 1, .max_narrow_index = 0, .most_held = 1, .unsampled_bytes = 4096});
 }
 
-small_tiles::~small_tiles() { detail::per_thread<detail::launcher>::get().limits.reset(); }
+small_tiles::~small_tiles() { detail::per_thread<detail::launcher>::get().set_limits(std::nullopt); }
 
 namespace {
 

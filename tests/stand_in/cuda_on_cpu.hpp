@@ -11,6 +11,7 @@
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
+#define __cluster_dims__(...)
 #define __align__(bytes) alignas(bytes)
 // Blocks run one after another, so one copy serves them all.
 #define __shared__ static
@@ -35,9 +36,10 @@ __attribute__((no_sanitize_address)) void call(void (*kernel)(Parameters...), vo
 
 } // namespace stand_in
 
-#define STAND_IN_EXPORT(name)                                                                                \
+#define STAND_IN_EXPORT(name, cluster_blocks)                                                                \
     extern "C" __attribute__((visibility("default"))) const ::stand_in::kernel_entry stand_in_kernel_##name{ \
-        [](void** parameters) { ::stand_in::call<0>(name, parameters); }, __ehdr_start, _end, __bss_start};
+        [](void** parameters) { ::stand_in::call<0>(name, parameters); }, __ehdr_start, _end, __bss_start,   \
+        cluster_blocks};
 
 // The kernel's source goes into this namespace too, away from the C library's names.
 namespace device {
@@ -240,5 +242,8 @@ inline unsigned lanes_that_agree(unsigned digit, unsigned bit) {
 inline void prefetch(const void* place) { stand_in::touch(place, 1, false); }
 inline void wait_for_earlier_kernels() {}
 inline void let_later_kernels_start() {}
+inline void wait_until_cluster_runs() { stand_in::wait_for_cluster(); }
+using stand_in::in_block;
+using stand_in::wait_for_cluster;
 
 } // namespace device

@@ -1,5 +1,6 @@
 #include "grid.hpp"
 
+#include "cluster_memory.hpp"
 #include "overlap.hpp"
 
 #include <dlfcn.h>
@@ -30,7 +31,7 @@ constexpr unsigned max_threads = 1024;
 /// The odd part keeps the stacks' tops out of each other's cache sets.
 constexpr std::size_t stack_bytes = (std::size_t{256} << 10U) + 320;
 
-enum class status : std::uint8_t { ready, at_warp_barrier, at_block_barrier, exited };
+enum class status : std::uint8_t { ready, at_warp_barrier, at_block_barrier, at_cluster_barrier, exited };
 
 struct fiber {
     void* stack = nullptr;
@@ -48,6 +49,7 @@ struct launch_state {
     kernel_fault fault{};
     /// Empty if the blocks run one after another.
     std::optional<overlap> others{};
+    std::optional<cluster_memory> cluster{};
 };
 
 const byte_range& stacks_of(unsigned seat) {
@@ -63,10 +65,39 @@ public:
         : grid_(launched), launch_(launch), seat_(seat), stacks_(stacks_of(seat)) {}
 
     void run() {
+        while (launch_.blocks_started < grid_.blocks && !has_faulted()) {
+            start_next_block();
+            advance();
+        }
+    }
+
+    void start_next_block() {
+        block_ = in_turn(launch_.blocks_started++, grid_.blocks);
+        for (unsigned i = 0; i < grid_.threads; ++i) {
+            // What the switch pops: six registers and where to go. A null return address ends backtraces.
+            void** frame = reinterpret_cast<void**>(stacks_.first + (i + 1) * stack_bytes) - 8;
+            std::fill_n(frame, 8, nullptr);
+            frame[6] = reinterpret_cast<void*>(start_thread);
+            fibers_[i] = {frame, status::ready};
+        }
+    }
+
+    /// Runs the block to its end, or to a barrier of its cluster, and then returns true.
+    bool advance() {
         running = this;
-        while (launch_.blocks_started < grid_.blocks && !has_faulted())
-            run_block(in_turn(launch_.blocks_started++, grid_.blocks));
+        if (launch_.cluster) launch_.cluster->switch_to(block_);
+        const std::span all{fibers_.data(), grid_.threads};
+        const unsigned warps = (grid_.threads + warp_size - 1) / warp_size;
+        do {
+            for (unsigned i = 0; i < warps; ++i) run_warp(in_turn(i, warps) * warp_size);
+        } while (!has_faulted() && release(all, status::at_block_barrier));
         running = nullptr;
+        return !has_faulted() && release(all, status::at_cluster_barrier);
+    }
+
+    void* in_block(unsigned block, void* shared) {
+        if (!launch_.cluster) violation("a kernel without clusters reaches into another block");
+        return launch_.cluster->in_block(block, shared);
     }
 
     thread_place place() const { return {thread_, block_, grid_.threads, grid_.blocks}; }
@@ -87,6 +118,8 @@ public:
         const byte_range library{start, reinterpret_cast<std::uintptr_t>(grid_.kernel.library_end) - start};
         if (stacks_.holds(address) || library.holds(address)) {
             if (check_redzones_) check_redzones_(address, bytes);
+        } else if (launch_.cluster && launch_.cluster->holds(address)) {
+            return;
         } else if (!launch_.touched.add({address, bytes}, intent)) {
             fail(CUDA_ERROR_ILLEGAL_ADDRESS, "uses memory that is freed, another device's or not allocated");
         } else if (launch_.others) {
@@ -120,21 +153,6 @@ private:
 
     bool has_faulted() const { return launch_.fault.code != CUDA_SUCCESS; }
     unsigned in_turn(unsigned i, unsigned count) const { return grid_.runs_backwards ? count - 1 - i : i; }
-
-    void run_block(unsigned block) {
-        block_ = block;
-        for (unsigned i = 0; i < grid_.threads; ++i) {
-            // What the switch pops: six registers and where to go. A null return address ends backtraces.
-            void** frame = reinterpret_cast<void**>(stacks_.first + (i + 1) * stack_bytes) - 8;
-            std::fill_n(frame, 8, nullptr);
-            frame[6] = reinterpret_cast<void*>(start_thread);
-            fibers_[i] = {frame, status::ready};
-        }
-        const unsigned warps = (grid_.threads + warp_size - 1) / warp_size;
-        do {
-            for (unsigned i = 0; i < warps; ++i) run_warp(in_turn(i, warps) * warp_size);
-        } while (!has_faulted() && release({fibers_.data(), grid_.threads}, status::at_block_barrier));
-    }
 
     void run_warp(unsigned first) {
         const std::span lanes{&fibers_[first], warp_size};
@@ -171,6 +189,23 @@ private:
     unsigned thread_ = 0;
 };
 
+void run_clusters(const grid& launched, launch_state& launch) {
+    const unsigned size = launched.kernel.cluster_blocks;
+    if (launched.blocks % size != 0) violation("the grid is not made of whole clusters");
+    std::deque<grid_runner> members;
+    for (unsigned seat = 0; seat < size; ++seat) members.emplace_back(launched, launch, seat);
+    while (launch.blocks_started < launched.blocks && launch.fault.code == CUDA_SUCCESS) {
+        launch.cluster.emplace(launched.kernel);
+        for (grid_runner& each : members) each.start_next_block();
+        for (unsigned waiting = size; waiting == size;) {
+            waiting = 0;
+            for (grid_runner& each : members) waiting += each.advance() ? 1U : 0U;
+            if (waiting % size != 0 && launch.fault.code == CUDA_SUCCESS)
+                violation("a block has ended while others of its cluster wait");
+        }
+    }
+}
+
 } // namespace
 
 kernel_fault run(const grid& launched, footprint& touched) {
@@ -179,7 +214,9 @@ kernel_fault run(const grid& launched, footprint& touched) {
     static const bool overlaps = std::getenv("STAND_IN_OVERLAPS_BLOCKS") != nullptr;
     launch_state launch{touched};
     const auto take_seat = [&](unsigned seat) { grid_runner{launched, launch, seat}.run(); };
-    if (overlaps && launched.blocks > 1)
+    if (launched.kernel.cluster_blocks > 1)
+        run_clusters(launched, launch);
+    else if (overlaps && launched.blocks > 1)
         launch.others.emplace().run(launched.kernel, std::min(launched.blocks, most_seats), take_seat);
     else
         take_seat(0);
@@ -191,6 +228,10 @@ thread_place this_thread() { return running->place(); }
 void signal_host() { running->signal_host(); }
 
 void wait_for_block() { running->pause(status::at_block_barrier); }
+
+void wait_for_cluster() { running->pause(status::at_cluster_barrier); }
+
+void* in_block(unsigned block, void* shared) { return running->in_block(block, shared); }
 
 void wait_for_warp(unsigned mask, unsigned long long offer) {
     if (mask != ~0U) violation("only full warp masks are implemented");

@@ -21,8 +21,8 @@ struct kernel_fault {
     std::string cause;
 };
 
-/// Runs each thread as a fiber. Blocks run one after another, or with STAND_IN_OVERLAPS_BLOCKS set, take
-/// turns. Only one grid may run at a time.
+/// Runs each thread as a fiber. Blocks run one after another, or take turns: those of a cluster at its
+/// barriers, and others if STAND_IN_OVERLAPS_BLOCKS is set. Only one grid may run at a time.
 kernel_fault run(const grid& launched, footprint& touched);
 
 } // namespace stand_in

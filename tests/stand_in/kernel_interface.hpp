@@ -20,6 +20,7 @@ struct kernel_entry {
     const char* library_end;
     /// From here to the end are the variables with no initial value, the shared ones among them.
     char* statics_start;
+    unsigned cluster_blocks;
 };
 
 /// And one of these, as stand_in_parameters_NAME.
@@ -53,6 +54,9 @@ struct thread_place {
 thread_place this_thread();
 void signal_host();
 void wait_for_block();
+void wait_for_cluster();
+/// Where another block of the cluster has that shared variable.
+void* in_block(unsigned block, void* shared);
 /// Waits for the warp's live threads. Until the next such wait, offer_of gives what each brought.
 void wait_for_warp(unsigned mask, unsigned long long offer);
 unsigned long long offer_of(unsigned lane, unsigned long long if_exited);

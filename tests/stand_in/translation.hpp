@@ -30,7 +30,7 @@ public:
         for (std::size_t at = 0; (at = source.find("__global__", at)) != std::string::npos; ++at) {
             const std::size_t start = source.find_last_of(";}", at) + 1;
             if (!contains(source.substr(start, at - start), "template <"))
-                export_kernel(kernel_name_after(source, at));
+                export_kernel(kernel_name_after(source, at), cluster_blocks_after(source, at));
         }
         for (std::size_t i = 0; i < templates.size(); ++i) {
             text += "constexpr auto " + symbol_of_template(i) + " = " + templates[i] + ";\n";
@@ -48,18 +48,26 @@ private:
         return whole.find(part) != std::string_view::npos;
     }
 
-    /// The name before the first parenthesis from `position` on that is not __launch_bounds__'s.
+    /// The name before the first parenthesis from `position` on that is not an attribute's.
     static std::string kernel_name_after(const std::string& source, std::size_t position) {
         for (;;) {
             const std::size_t end = source.find('(', position);
             const std::size_t start = source.find_last_of(" \n)", end) + 1;
             std::string name = source.substr(start, end - start);
-            if (name != "__launch_bounds__") return name;
+            if (!name.ends_with("__")) return name;
             position = end + 1;
             for (int depth = 1; depth > 0; ++position)
                 depth += static_cast<int>(source.at(position) == '(') -
                          static_cast<int>(source.at(position) == ')');
         }
+    }
+
+    /// As an expression. The attribute must be on the line where the kernel starts.
+    static std::string cluster_blocks_after(const std::string& source, std::size_t position) {
+        const std::size_t attribute = source.find("__cluster_dims__(", position);
+        if (attribute >= source.find('\n', position)) return "1";
+        const std::size_t start = source.find('(', attribute) + 1;
+        return source.substr(start, source.find(',', start) - start);
     }
 
     static std::string rewritten(const std::string& line) {
@@ -85,8 +93,9 @@ private:
         listing += (is_constant ? ".const .b8 " : ".global .b8 ") + name + ";\n";
     }
 
-    void export_kernel(const std::string& name) {
-        text += "STAND_IN_EXPORT(" + name + ") STAND_IN_EXPORT_PARAMETERS(" + name + ")\n";
+    void export_kernel(const std::string& name, const std::string& cluster_blocks = "1") {
+        text += "STAND_IN_EXPORT(" + name + ", " + cluster_blocks + ") STAND_IN_EXPORT_PARAMETERS(" + name +
+                ")\n";
         listing += ".entry " + name + "(\n";
     }
 

@@ -39,10 +39,13 @@ private:
         launches_.push_back({source_writer{kernel, plan.form}.write(), summarise(kernel, plan), plan});
     }
 
+    int blocks_per_row() const override { return limits_.blocks_per_row(); }
+
     static std::string summarise(const program& kernel, const schedule& plan) {
         const kernel_form& form = plan.form;
         std::string text = fmt::format("over {}", to_string(kernel.extents));
         if (kernel.has_rows()) text += fmt::format(", holding rows of {}", kernel.row_length());
+        if (form.blocks_per_row > 1) text += fmt::format(" in clusters of {} blocks", form.blocks_per_row);
         if (kernel.is_reduction()) text += fmt::format(", reducing {} to one", kernel.reduced_size());
         text += fmt::format(": {} block{} of {} threads, ", plan.blocks, plan.blocks == 1 ? "" : "s",
                             form.threads);

@@ -14,6 +14,8 @@ class statement_runner final : executor {
 public:
     void run(std::span<const assignment> statement, bool are_new, context_state& where) {
         begin(where);
+        if (!where.is_host() && statement.size() == 1 && flat_.read(statement[0], are_new))
+            return per_thread<launcher>::get().run(flat_, *stream_);
         planner_.run(statement, are_new, *this);
     }
 
@@ -46,6 +48,12 @@ private:
         }
     }
 
+    int blocks_per_row() const override {
+        const context_state& where = stream_->context;
+        return where.is_host() ? 1 : per_thread<launcher>::get().limits_for(where).blocks_per_row();
+    }
+
+    flat_statement flat_;
     planner planner_;
     stream_state* stream_ = nullptr;
     bool has_launched_ = false;

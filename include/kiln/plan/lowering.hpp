@@ -22,8 +22,8 @@ class lowering {
 public:
     lowering(program& code, const stages& statement) : code_(code), stages_(statement) {}
 
-    /// With `may_fold`, reductions that agree on what a row is become folds.
-    void restart(const shape& extents, std::optional<axis_set> reduced, bool may_fold) {
+    /// Reductions that agree on what a row is become folds, unless it is longer than `longest_row`.
+    void restart(const shape& extents, std::optional<axis_set> reduced, std::int64_t longest_row = 0) {
         code_.restart(extents, reduced.value_or(axis_set{}));
         known_.clear();
         path_.clear();
@@ -32,7 +32,8 @@ public:
         maps_.erase(maps_.begin() + 1, maps_.end());
         if (!maps_[0].is_own(extents.rank())) maps_[0] = index_map{extents.rank()};
         row_axes_ = {};
-        folds_left_ = may_fold ? most_folds : 0;
+        folds_left_ = most_folds;
+        longest_row_ = longest_row;
         is_reduction_ = reduced.has_value();
     }
 
@@ -129,7 +130,7 @@ private:
         if (!role || folds_left_ == 0 || map.is_linear() || source.size == 0) return false;
         const node& operand = *source.operands[0];
         const std::int64_t length = operand.size / source.size;
-        if (length < 2 || length > row_limits::longest) return false;
+        if (length < 2 || length > longest_row_) return false;
 
         shape reduced_extents;
         for (int axis = 0; axis < operand.extents.rank(); ++axis) {
@@ -204,6 +205,7 @@ private:
     std::vector<const node*> missing_;
     axes row_axes_;
     int folds_left_ = 0;
+    std::int64_t longest_row_ = 0;
     bool is_reduction_ = false;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <kiln/plan/assignment.hpp>
 #include <kiln/plan/collapse.hpp>
-#include <kiln/plan/flat_lowering.hpp>
 #include <kiln/plan/lowering.hpp>
 #include <kiln/plan/overlap.hpp>
 
@@ -13,10 +13,6 @@ class planner {
 public:
     /// Every value is read before any target is written. `are_new` promises that no value reads a target.
     void run(std::span<const assignment> statement, bool are_new, executor& target) {
-        if (statement.size() == 1 && flat_lowering::lower(statement[0], code_) && fits_one_kernel(code_) &&
-            (are_new || !writes_what_it_reads(code_)))
-            return target.run(code_);
-
         executor_ = &target;
         if (are_new || statement.size() == 1 || can_share_kernel(statement)) {
             run_in_place(statement, are_new || statement.size() == 1);
@@ -44,7 +40,7 @@ public:
         for (const node_ptr& each : values) stages_.add_root(*each);
         stages_.analyse();
         for (;; run_missing_stages()) {
-            lowering_.restart(extents, walked, false);
+            lowering_.restart(extents, walked);
             for (const node_ptr& each : values)
                 code_.add(output{lowering_.lower(*each), {dtype::i64, true, nullptr, row_major(extents)}});
             if (lowering_.missing().empty()) return dispatch(consume);
@@ -190,14 +186,16 @@ private:
     template <class LowerOutputs>
     void lower_fused_or_not(const shape& extents, std::optional<axis_set> reduced,
                             LowerOutputs lower_outputs) {
-        lowering_.restart(extents, reduced, true);
+        const int blocks = executor_->blocks_per_row();
+        lowering_.restart(extents, reduced, blocks * row_limits::longest);
         lower_outputs();
         if (!code_.has_rows()) return;
         // A fold over a stage that is still missing may do better as the outer half of a nested reduction.
         const bool spans_rows = code_.extents.rank() == extents.rank();
-        if ((spans_rows || reduced || lowering_.missing().empty()) && is_worth_fusing(code_, spans_rows))
+        if ((spans_rows || reduced || lowering_.missing().empty()) &&
+            is_worth_fusing(code_, spans_rows, blocks))
             return;
-        lowering_.restart(extents, reduced, false);
+        lowering_.restart(extents, reduced);
         lower_outputs();
     }
 

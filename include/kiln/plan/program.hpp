@@ -213,6 +213,8 @@ public:
     /// The program is collapsed and within a kernel's bounds, and has at least one result. No output overlaps
     /// an input, except element for element.
     virtual void run(const program& kernel) = 0;
+    /// The most blocks that can share a row.
+    virtual int blocks_per_row() const = 0;
 
 protected:
     ~executor() = default;

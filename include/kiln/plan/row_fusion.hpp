@@ -8,7 +8,7 @@
 namespace kiln::detail {
 
 struct row_limits {
-    /// For one input of 4 bytes or less. Wider or more inputs shorten it in proportion.
+    /// In one block, for one input of 4 bytes or less. Wider or more inputs shorten it in proportion.
     static constexpr std::int64_t longest = 32768;
     /// For rows that run across memory, of which a block must take 16 side by side.
     static constexpr std::int64_t longest_across = 2048;
@@ -39,12 +39,12 @@ inline std::int64_t bytes_held_for_each_point(const program& code) {
 }
 
 /// `spans_rows` says that the outputs have an element for each point, not one for each row.
-inline bool is_worth_fusing(const program& code, bool spans_rows) {
+inline bool is_worth_fusing(const program& code, bool spans_rows, int blocks_per_row) {
     if (!fits_one_kernel(code) || code.inputs.size() > row_limits::most_inputs) return false;
     const std::int64_t length = code.row_length();
     const bool is_along = rows_run_along_memory(code);
     if (length * bytes_held_for_each_point(code) >
-        4 * (is_along ? row_limits::longest : row_limits::longest_across))
+        4 * (is_along ? blocks_per_row * row_limits::longest : row_limits::longest_across))
         return false;
 
     std::size_t state_bytes = 0;

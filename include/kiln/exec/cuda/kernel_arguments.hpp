@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/exec/cuda/schedule.hpp>
+#include <kiln/plan/flat_statement.hpp>
 
 #include <bit>
 #include <cstring>
@@ -37,14 +38,8 @@ public:
                 add_axis(tiles_along(code, plan, axis), plan.form.has_wide_indices);
             add(plan.rows, plan.columns, std::int64_t{plan.walks_down});
         }
-        program::for_each_array(code, [&](const array_operand& array) {
-            array.is_counter ? add(array.place.offset) : add(array.address());
-            for (const int axis : order) add(array.place.strides[axis]);
-        });
-        for (const scalar_value& constant : code.scalars) {
-            std::memcpy(&words_[count_], constant.bytes.data(), constant.bytes.size());
-            count_ += bytes_of(constant.type) > 8 ? 2U : 1U;
-        }
+        program::for_each_array(code, [&](const array_operand& array) { add_array(array, order); });
+        for (const scalar_value& constant : code.scalars) add_scalar(constant);
         const auto add_options = [&](const auto& list) {
             for (const auto& each : list) {
                 if (each.fold) add(each.option);
@@ -54,12 +49,32 @@ public:
         add_options(code.outputs);
     }
 
+    /// The same for its program, which is elementwise, has one axis and runs forwards.
+    void pack(const flat_statement& statement, const schedule& plan) {
+        count_ = 0;
+        add_axis(statement.size(), plan.form.has_wide_indices);
+        add(statement.size(), std::int64_t{0});
+        statement.for_each_array(
+            [&](const node& array, use) { add_array(flat_statement::operand_in(array), std::array{0}); });
+        statement.for_each_scalar([&](const scalar_value& constant) { add_scalar(constant); });
+    }
+
     void* data() { return words_.data(); }
 
 private:
     template <class... Word>
     void add(Word... word) {
         ((words_[count_++] = std::bit_cast<std::uint64_t>(word)), ...);
+    }
+
+    void add_array(const array_operand& array, std::span<const int> axis_order) {
+        array.is_counter ? add(array.place.offset) : add(array.address());
+        for (const int axis : axis_order) add(array.place.strides[axis]);
+    }
+
+    void add_scalar(const scalar_value& constant) {
+        std::memcpy(&words_[count_], constant.bytes.data(), constant.bytes.size());
+        count_ += bytes_of(constant.type) > 8 ? 2U : 1U;
     }
 
     // Granlund and Montgomery's division by an invariant. It is exact for dividends that leave the sign bit

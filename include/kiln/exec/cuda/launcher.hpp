@@ -13,15 +13,22 @@ namespace kiln::detail {
 class launcher {
 public:
     /// Replaces the device's limits on this thread.
-    std::optional<schedule_limits> limits;
+    void set_limits(const std::optional<schedule_limits>& limits) {
+        limits_ = limits;
+        recent_programs_ = recent_statements_ = {};
+    }
 
     schedule_limits limits_for(const context_state& where) const {
-        return limits.value_or(schedule_limits::for_device(where.attributes));
+        return limits_.value_or(schedule_limits::for_device(where.attributes));
     }
 
     void run(const program& code, stream_state& stream, bool continues_statement) {
         context_state& where = stream.context;
-        const known_launch& known = find_launch(code, where);
+        signature_.restart(code, where);
+        signature_.add_geometry(code);
+        known_launch& known = slot_for(recent_programs_, signature_.hash());
+        if (!known.matches(signature_.text(), where)) prepare(known, signature_.text(), code, where);
+
         const schedule& plan = known.plan;
         // A kernel that starts where the one before it ended finds that part of its inputs in the cache.
         launch_details details{plan.form.family == kernel_family::elementwise
@@ -39,44 +46,56 @@ public:
             accesses_.push_back({details.tickets.get(), use::write});
         }
         arguments_.pack(code, plan, details);
-        void* parameter = arguments_.data();
-        const launch_shape size{{static_cast<unsigned>(plan.blocks), 1, 1},
-                                {static_cast<unsigned>(plan.form.threads), 1, 1}};
-        launch(stream, *known.kernel, size, &parameter, accesses_, known.takes);
+        start(known, stream);
+    }
+
+    void run(const flat_statement& statement, stream_state& stream) {
+        context_state& where = stream.context;
+        known_launch& known = slot_for(recent_statements_, statement.hash());
+        if (!known.matches(statement.key(), where)) {
+            statement.lower(lowered_);
+            signature_.restart(lowered_, where);
+            prepare(known, statement.key(), lowered_, where);
+        }
+        list_accesses(statement, accesses_);
+        arguments_.pack(statement, known.plan);
+        start(known, stream);
     }
 
 private:
+    /// A loop's statements mostly come with the shapes that they had last time.
     struct known_launch {
+        /// Null until the entry is whole.
+        const context_state* context = nullptr;
         std::string key;
-        schedule plan;
         const loaded_kernel* kernel = nullptr;
         duration takes{};
+        schedule plan;
+
+        bool matches(std::string_view wanted, const context_state& where) const {
+            return context == &where && key == wanted;
+        }
     };
+    using recent_launches = std::array<known_launch, 64>;
 
-    /// A loop's statements mostly come with the shapes that they had last time.
-    const known_launch& find_launch(const program& code, context_state& where) {
-        signature_.restart(code, where);
-        signature_.add_geometry(code);
-        if (limits) signature_.add_bytes_of(*limits);
-        known_launch& known = recent_[(signature_.hash() >> 56U) % recent_.size()];
-        if (known.kernel && known.key == signature_.text()) return known;
+    static known_launch& slot_for(recent_launches& recent, std::uint64_t hash) { return recent[hash >> 58U]; }
 
-        const schedule plan = choose_schedule(code, limits_for(where));
-        if (plan.blocks > std::numeric_limits<std::int32_t>::max()) {
+    /// The signature must have been started with the program.
+    void prepare(known_launch& known, std::string_view key, const program& code, context_state& where) {
+        known.context = nullptr;
+        known.key = key;
+        known.plan = choose_schedule(code, limits_for(where));
+        if (known.plan.blocks > std::numeric_limits<std::int32_t>::max()) {
             throw unsupported(
                 fmt::format("a kernel over shape {} needs {} blocks, and CUDA allows 2^31 - 1; work in "
                             "smaller pieces",
-                            to_string(code.extents), plan.blocks));
+                            to_string(code.extents), known.plan.blocks));
         }
-        // The entry matches nothing until it is whole.
-        known.kernel = nullptr;
-        known.key = signature_.text();
-        known.kernel = &kernels_.find(where, signature_, plan.form, {}, [&] {
-            return source_writer{code, plan.form}.write();
+        known.kernel = &kernels_.find(where, signature_, known.plan.form, {}, [&] {
+            return source_writer{code, known.plan.form}.write();
         });
-        known.plan = plan;
         known.takes = duration_of(code);
-        return known;
+        known.context = &where;
     }
 
     static duration duration_of(const program& code) {
@@ -84,9 +103,19 @@ private:
         return points <= (1 << 20) / (4 + std::ssize(code.steps)) ? duration::brief : duration::any;
     }
 
+    void start(const known_launch& known, stream_state& stream) {
+        void* parameter = arguments_.data();
+        const launch_shape size{{static_cast<unsigned>(known.plan.blocks), 1, 1},
+                                {static_cast<unsigned>(known.plan.form.threads), 1, 1}};
+        launch(stream, *known.kernel, size, &parameter, accesses_, known.takes);
+    }
+
+    std::optional<schedule_limits> limits_;
     bool last_ran_backwards_ = false;
     signature signature_;
-    std::array<known_launch, 64> recent_;
+    program lowered_;
+    recent_launches recent_programs_;
+    recent_launches recent_statements_;
     kernel_table kernels_;
     kernel_arguments arguments_;
     std::vector<access> accesses_;

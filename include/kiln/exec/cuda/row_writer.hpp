@@ -14,6 +14,10 @@ public:
         : parts_(parts), code_(parts.code), is_read_(code_.inputs.size()), is_pack_(code_.steps.size()) {}
 
     void write() {
+        const bool is_cluster = parts_.form.blocks_per_row > 1;
+        parts_.text["await_cluster"] = is_cluster ? "wait_until_cluster_runs();" : "";
+        parts_.text["combine_blocks"] = is_cluster ? "total = combine_blocks<Reducer, use>(total);" : "";
+        parts_.text["row_helpers"] = "";
         for (std::size_t i = 0; i < code_.inputs.size(); ++i) {
             if (parts_.form.read_times[i] != read_time::first) continue;
             parts_.line("input_members", "pack<{}, count> x{};",

@@ -2,6 +2,8 @@
 
 #include <kiln/plan/row_fusion.hpp>
 
+#include <bit>
+
 namespace kiln::detail {
 
 /// What schedules are fitted to. Tests shrink these, so that small inputs reach every path.
@@ -20,7 +22,17 @@ struct schedule_limits {
     /// Up to here a selection makes room for all of its input, and beyond it samples the condition first.
     std::int64_t unsampled_bytes = 16 << 20;
 
-    static schedule_limits for_device(const device_attributes& gpu) { return {gpu.multiprocessors}; }
+    /// The most blocks that run together and can write one another's shared memory.
+    std::int64_t largest_cluster = 8;
+
+    static schedule_limits for_device(const device_attributes& gpu) {
+        return {.multiprocessors = gpu.multiprocessors, .largest_cluster = gpu.compute_major >= 9 ? 8 : 1};
+    }
+
+    int blocks_per_row() const {
+        return static_cast<int>(
+            std::bit_floor(static_cast<unsigned>(std::min(largest_cluster, multiprocessors))));
+    }
 };
 
 enum class kernel_family : std::uint8_t {
@@ -75,8 +87,9 @@ struct kernel_form {
     int breadth = 1;
     /// Reductions: the input at whose first aligned element each result's chunks start; -1 to start at once.
     int aligned_by = -1;
-    /// Rows: the threads that share a row, the chunks that each holds, and how many of those lie inside
-    /// the row whatever its length.
+    /// Rows: the blocks and the threads that share a row, the chunks that each thread holds, and how many of
+    /// those lie inside the row whatever its length.
+    int blocks_per_row = 1;
     int lanes = 1;
     int held = 1;
     int surely_held = 0;

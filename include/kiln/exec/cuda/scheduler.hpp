@@ -33,7 +33,7 @@ inline bool positions_ascend(const program& code) {
 /// reads under way in each thread, with a warp's threads side by side in memory.
 inline schedule choose_schedule(const program& code, const schedule_limits& limits) {
     schedule plan = [&] {
-        if (code.has_rows()) return schedule_rows(code);
+        if (code.has_rows()) return schedule_rows(code, limits);
         if (code.is_reduction()) return schedule_reduction(code, limits);
         const std::optional<schedule> tiled =
             code.extents.rank() > 1 ? tile_scheduler{code, limits}.choose() : std::nullopt;

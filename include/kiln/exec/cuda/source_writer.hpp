@@ -69,7 +69,8 @@ private:
         case kernel_family::recipe: add(feeding_geometry, arguments, prefetching, feeding); break;
         case kernel_family::rows:
             add(rows_geometry, store, arguments, combining, code_.is_reduction() ? reduced_outputs : "",
-                row_sharing, code_.is_reduction() ? nested_rows : rows);
+                row_settings, form_.blocks_per_row > 1 ? clusters : "", row_sharing,
+                code_.is_reduction() ? nested_rows : rows);
         }
         return pieces;
     }
@@ -93,6 +94,12 @@ private:
         return name;
     }
 
+    std::string attributes() const {
+        return fmt::format("__launch_bounds__(threads{}){}",
+                           form_.resident_blocks > 0 ? fmt::format(", {}", form_.resident_blocks) : "",
+                           form_.blocks_per_row > 1 ? " __cluster_dims__(blocks_per_row, 1, 1)" : "");
+    }
+
     void write_settings() {
         const auto set = [&](std::string_view name, const auto& setting) {
             parts_.text[name] = fmt::format("{}", setting);
@@ -108,8 +115,8 @@ private:
         set("held", form_.held);
         set("row_axis", form_.row_axis);
         set("column_axis", form_.column_axis);
-        set("launch_bounds",
-            form_.resident_blocks > 0 ? fmt::format("threads, {}", form_.resident_blocks) : "threads");
+        set("blocks_per_row", form_.blocks_per_row);
+        set("attributes", attributes());
         set("resident_blocks", form_.resident_blocks);
         set("breadth", form_.breadth);
         set("head",
@@ -127,8 +134,7 @@ private:
         set("lanes_are_adjacent", form_.lanes_are_adjacent);
         set("index_type", form_.has_wide_indices ? "long long" : "int");
         set("multiply_high", form_.has_wide_indices ? "__umul64hi" : "__umulhi");
-        for (const char* may_stay_empty : {"input_members", "loads", "prefetches", "row_helpers"})
-            set(may_stay_empty, "");
+        for (const char* may_stay_empty : {"input_members", "loads", "prefetches"}) set(may_stay_empty, "");
         set("kernel_head", fill_in(kernel_text::kernel_head, parts_.text));
     }
 

@@ -5,7 +5,7 @@
 
 namespace kiln::detail {
 
-inline int choose_lanes(const program& code, const kernel_form& form) {
+inline int choose_lanes(const program& code, const kernel_form& form, int most_blocks) {
     const std::int64_t chunks = code.row_length() / form.width;
     const std::int64_t chunk_bytes = form.width * main_element(code);
     const std::int64_t most_held =
@@ -17,6 +17,9 @@ inline int choose_lanes(const program& code, const kernel_form& form) {
 
     // Across memory, fewer lanes leave a block room for more rows side by side.
     if (!form.lanes_are_adjacent) return power_of_two_above(ceil_div(chunks, most_held), 64);
+
+    // Beyond one block, each thread holds all that it can.
+    if (chunks > 1024 * most_held) return power_of_two_above(ceil_div(chunks, most_held), 1024 * most_blocks);
 
     const std::int64_t held =
         std::clamp<std::int64_t>(std::min<std::int64_t>(64 / chunk_bytes, 16), 1, most_held);
@@ -33,7 +36,7 @@ inline read_time choose_read_time(const program& code, const array_operand& inpu
 }
 
 /// Suits any program with rows that is_worth_fusing.
-inline schedule schedule_rows(const program& code) {
+inline schedule schedule_rows(const program& code, const schedule_limits& limits) {
     schedule plan;
     kernel_form& form = plan.form;
     const int last = code.extents.rank() - 1;
@@ -41,8 +44,11 @@ inline schedule schedule_rows(const program& code) {
     form.family = kernel_family::rows;
     if (is_along)
         vector_access{code, last + 1 - code.rank_of(axis_role::in_row), last}.choose(form, 16, true);
-    form.lanes = choose_lanes(code, form);
-    form.threads = std::clamp(form.lanes * (is_along ? 1 : 32), 256, 1024);
+    const int most_blocks = is_along ? limits.blocks_per_row() : 1;
+    form.lanes = choose_lanes(code, form, most_blocks);
+    // Small blocks let a multiprocessor load one row while it computes on another.
+    if (form.lanes > 1024) form.blocks_per_row = std::min(form.lanes / 512, most_blocks);
+    form.threads = std::clamp(form.lanes / form.blocks_per_row * (is_along ? 1 : 32), 256, 1024);
     form.resident_blocks = std::max((code.is_reduction() ? 512 : 1024) / form.threads, 1);
 
     // Buckets of 1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20, ... keep both the kernels and the idle slots few.
@@ -58,7 +64,8 @@ inline schedule schedule_rows(const program& code) {
         form.unroll = power_of_two_below(64 / (points * main_element(code)),
                                          std::clamp(std::min(copies_allowed(code), 32) / points, 1, 4));
     }
-    plan.blocks = ceil_div(code.kept_size(), form.threads / form.lanes * form.unroll);
+    plan.blocks = form.blocks_per_row *
+                  ceil_div(code.kept_size(), form.threads * form.blocks_per_row / form.lanes * form.unroll);
     std::transform(code.inputs.begin(), code.inputs.end(), form.read_times.begin(),
                    [&](auto& input) { return choose_read_time(code, input); });
     return plan;

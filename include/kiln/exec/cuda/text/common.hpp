@@ -176,7 +176,7 @@ __forceinline__ void store(const array<T>& to, const pack<point, count>& chunk, 
 // Nothing may touch memory before the wait. Nor may inputs be `const __restrict__`: the compiler could then
 // move their loads above it.
 inline constexpr std::string_view kernel_head =
-    R"(extern "C" __global__ void __launch_bounds__($launch_bounds) $kernel_name(const arguments args) {
+    R"(extern "C" __global__ void $attributes $kernel_name(const arguments args) {
 #if __CUDA_ARCH__ >= 900
     wait_for_earlier_kernels();
     let_later_kernels_start();

@@ -6,14 +6,39 @@ namespace kiln::detail::kernel_text {
 
 inline constexpr std::string_view rows_geometry = "long long results, length, row_length;";
 
-inline constexpr std::string_view row_sharing = R"(constexpr int outer_rank = $outer_rank;
+inline constexpr std::string_view row_settings = R"(constexpr int outer_rank = $outer_rank;
+constexpr int blocks_per_row = $blocks_per_row;
 constexpr int lanes = $lanes;
-constexpr int rows = threads / lanes;
+constexpr int lanes_in_block = lanes / blocks_per_row;
+constexpr int rows = threads / lanes_in_block;
 constexpr int held = $held;
 constexpr int count = held * width;
 constexpr int surely_held = $surely_held;
 
-// One thread's share of a row: every lanes-th chunk. A chunk beyond the row's end reads the first one instead, and
+)";
+
+inline constexpr std::string_view clusters =
+    R"(// A block's shared memory may be written only once it runs.
+inline void wait_until_cluster_runs() { asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory"); }
+inline void wait_for_cluster() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
+inline void* in_block(unsigned block, void* shared) { asm("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(block)); return shared; }
+
+// Each block of a cluster hands its total to all, and all combine them in the same order.
+template <class Reducer, int use, class State>
+__forceinline__ State combine_blocks(State mine) {
+    __align__(16) __shared__ State totals[blocks_per_row];
+    if (threadIdx.x < blocks_per_row) *(State*)in_block(threadIdx.x, totals + blockIdx.x % blocks_per_row) = mine;
+    wait_for_cluster();
+    mine = totals[0];
+#pragma unroll
+    for (int i = 1; i < blocks_per_row; ++i) mine = Reducer::combine(mine, totals[i], false);
+    return mine;
+}
+
+)";
+
+inline constexpr std::string_view row_sharing =
+    R"(// One thread's share of a row: every lanes-th chunk. A chunk beyond the row's end reads the first one instead, and
 // takes no part in folds or stores.
 struct share {
     point row;
@@ -66,7 +91,8 @@ __forceinline__ auto fold_row(const arguments& args, const share& mine, double o
         for (int i = 0; i < width; ++i) lifted[i] = Reducer::lift(element(values, k * width + i)...);
         parts[k] = mine.has(args, k) ? combine_as_tree<Reducer, width>(lifted) : Reducer::identity();
     }
-    const auto total = combine_lanes<Reducer, use, 32>(combine_as_tree<Reducer, held>(parts), lanes, rows);
+    auto total = combine_lanes<Reducer, use, 32>(combine_as_tree<Reducer, held>(parts), lanes_in_block, rows);
+    $combine_blocks
     return Reducer::finish(total, args.row_length, option);
 }
 
@@ -87,9 +113,9 @@ __forceinline__ auto process(const arguments& args, const share& mine, const inp
 
 // This thread's share of its kth row. One beyond the last row takes part in the barriers, on row 0.
 __forceinline__ share share_of(const arguments& args, int k) {
-    const int lane = lanes_are_adjacent ? threadIdx.x % lanes : threadIdx.x / rows;
+    const int lane = lanes_are_adjacent ? blockIdx.x % blocks_per_row * threads + threadIdx.x % lanes : threadIdx.x / rows;
     const int row = lanes_are_adjacent ? threadIdx.x / lanes : threadIdx.x % rows;
-    const index_t result = ((index_t)blockIdx.x * unroll + k) * rows + row;
+    const index_t result = ((index_t)(blockIdx.x / blocks_per_row) * unroll + k) * rows + row;
     const bool is_wanted = result < (index_t)args.results;
     return {unravel<0, kept_rank>(args.axes, is_wanted ? result : 0, {}), lane, is_wanted};
 }
@@ -122,6 +148,7 @@ inline constexpr std::string_view rows =
     inputs in[unroll];
 #pragma unroll
     for (int k = 0; k < unroll; ++k) in[k] = read(args, share_of(args, k));
+    $await_cluster
 #pragma unroll
     for (int k = 0; k < unroll; ++k) process(args, share_of(args, k), in[k]);
 }
