@@ -152,3 +152,14 @@ TEST_CASE_METHOD(npy_files, "saving follows a link and keeps the file's permissi
     CHECK(fs::status(path).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
     CHECK_ELEMENTS(load_npy<int>(path), 1, 2);
 }
+
+TEST_CASE_METHOD(npy_files, "saving follows a chain of links to a new file, and refuses a loop") {
+    fs::create_directory(folder / "inner");
+    fs::create_symlink(folder / "inner/second", folder / "first");
+    fs::create_symlink("../new.npy", folder / "inner/second");
+    save_npy(std::string_view{(folder / "first").native()}, to_gpu({3}));
+    CHECK_ELEMENTS(load_npy<int>((folder / "new.npy").c_str()), 3);
+
+    fs::create_symlink("loop", folder / "loop");
+    CHECK_REFUSED(io_error, "its symbolic links form a loop", save_npy(folder / "loop", to_gpu({3})));
+}

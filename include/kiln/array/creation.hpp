@@ -25,12 +25,19 @@ inline expr<std::int64_t> positions(std::string_view operation, const shape& ext
     return expr<std::int64_t>{make_counter(operation, extents)};
 }
 
-template <class T>
-expr<T> evenly_spaced(double first, double last, std::int64_t count, bool includes_last) {
+// The integers' types are parameters of these two, or every file would compile their operations, used or not.
+template <class T, std::integral Count>
+expr<T> evenly_spaced(double first, double last, Count count, bool includes_last) {
     const auto position = positions("linspace", count);
     const std::int64_t gaps = std::max<std::int64_t>(count - (includes_last ? 1 : 0), 1);
     return astype<T>(
         where(position == gaps, last, position * ((last - first) / static_cast<double>(gaps)) + first));
+}
+
+template <class T, std::integral Offset>
+expr<T> ones_on_diagonal(std::int64_t rows, std::int64_t columns, Offset offset) {
+    const expr<Offset> row = positions("eye", {rows, 1});
+    return astype<T>(positions("eye", {1, columns}) - row == offset);
 }
 
 template <class T, class Value>
@@ -112,8 +119,8 @@ auto arange(Stop stop) {
 template <detail::element_or_deduced T = void, detail::real_scalar Start, detail::real_scalar Stop>
 auto linspace(Start start, Stop stop, detail::any_integer count = 50, bool includes_stop = true) {
     using chosen = detail::named_or<T, detail::working_type_t<detail::ops::divide, Start, Stop>>;
-    auto values = detail::evenly_spaced<double>(static_cast<double>(start), static_cast<double>(stop), count,
-                                                includes_stop);
+    auto values = detail::evenly_spaced<double>(static_cast<double>(start), static_cast<double>(stop),
+                                                std::int64_t{count}, includes_stop);
     if constexpr (std::integral<chosen>) values = kiln::floor(values);
     return gpu_array{astype<chosen>(values)};
 }
@@ -121,8 +128,7 @@ auto linspace(Start start, Stop stop, detail::any_integer count = 50, bool inclu
 /// Ones where column - row equals `offset`, and zeros elsewhere.
 template <element T = double>
 gpu_array<T> eye(detail::any_integer rows, detail::any_integer columns, detail::any_integer offset = 0) {
-    const auto distance = detail::positions("eye", {1, columns}) - detail::positions("eye", {rows, 1});
-    return astype<T>(distance == std::int64_t{offset});
+    return detail::ones_on_diagonal<T>(rows, columns, std::int64_t{offset});
 }
 
 template <element T = double>

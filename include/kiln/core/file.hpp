@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/core/chrono.hpp>
 #include <kiln/core/error.hpp>
 #include <kiln/core/format.hpp>
 
@@ -7,9 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
-#include <chrono>
+#include <climits>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -31,6 +33,19 @@ public:
 
     [[noreturn]] void fail(std::string_view cause) const {
         throw io_error(fmt::format("{}: '{}': {}", operation_, path_.c_str(), cause));
+    }
+
+    /// The path, or where the symbolic links that it names end. Nothing need exist there.
+    std::string behind_links() const {
+        std::string target = path_;
+        std::array<char, PATH_MAX> text{};
+        for (int hops = 0; hops <= 40; ++hops) {
+            const ssize_t length = ::readlink(target.c_str(), text.data(), text.size());
+            if (length <= 0) return target;
+            target.resize(text[0] == '/' ? 0 : target.rfind('/') + 1);
+            target.append(text.data(), static_cast<std::size_t>(length));
+        }
+        fail("its symbolic links form a loop");
     }
 
 protected:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <kiln/core/callback.hpp>
+
 #include <sched.h>
 
 #include <algorithm>
@@ -21,8 +23,7 @@ inline std::size_t usable_cores() {
 /// Calls `work(share)` for each share, side by side, and rethrows the first failure. Starting a thread takes
 /// tens of microseconds, so each share should take much longer. No thread outlives the call, which keeps fork
 /// and exit simple.
-template <class Work>
-void run_shares(std::size_t shares, Work work) {
+inline void run_shares(std::size_t shares, callback<std::size_t> work) {
     if (shares <= 1) return work(std::size_t{0});
     std::vector<std::exception_ptr> failures(shares);
     const auto guarded = [&](std::size_t share) {
@@ -50,8 +51,8 @@ void run_shares(std::size_t shares, Work work) {
 
 /// Calls `work(first, count)` on stretches of the tasks: as many as their `points` in all are worth threads,
 /// up to one for each core.
-template <class Work>
-void share_among_cores(std::int64_t tasks, std::int64_t points, Work work) {
+inline void share_among_cores(std::int64_t tasks, std::int64_t points,
+                              callback<std::int64_t, std::int64_t> work) {
     constexpr std::int64_t points_worth_a_thread = 1 << 18;
     const std::int64_t wanted = std::min(points / points_worth_a_thread, tasks);
     const std::int64_t shares = wanted > 1 ? std::min(wanted, static_cast<std::int64_t>(usable_cores())) : 1;

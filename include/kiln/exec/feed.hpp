@@ -1,24 +1,12 @@
 #pragma once
 
+#include <kiln/core/callback.hpp>
 #include <kiln/plan/program.hpp>
 
 namespace kiln::detail {
 
-/// Refers to a callable that takes a program and the stream to run it on.
-class consumer {
-public:
-    template <std::invocable<const program&, stream_state&> Consume>
-    consumer(const Consume& consume)
-        : callable_(&consume), call_([](const void* callable, const program& code, stream_state& stream) {
-              (*static_cast<const Consume*>(callable))(code, stream);
-          }) {}
-
-    void operator()(const program& code, stream_state& stream) const { call_(callable_, code, stream); }
-
-private:
-    const void* callable_;
-    void (*call_)(const void*, const program&, stream_state&);
-};
+/// Takes a program and the stream to run it on.
+using consumer = callback<const program&, stream_state&>;
 
 /// The device that some values share, or else the current one.
 context_state& context_for(std::string_view operation, std::span<const node_ptr> values);

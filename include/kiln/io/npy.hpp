@@ -2,10 +2,18 @@
 
 #include <kiln/array/gpu_array.hpp>
 
-#include <filesystem>
+#include <string>
 
 namespace kiln {
 namespace detail {
+
+/// A string or a std::filesystem::path, whose header alone would add a tenth to every file's compile time.
+struct file_path {
+    template <class Text>
+    requires std::constructible_from<std::string, const Text&> file_path(const Text& text) : native(text) {}
+
+    std::string native;
+};
 
 /// For each element type a file may have, the operation that converts it. Null where same_kind forbids that.
 using npy_converters = std::array<const operation*, dtype_count>;
@@ -30,18 +38,18 @@ void save_npy(const std::string& path, const node_ptr& source);
 
 /// Reads a NumPy .npy file onto the current device, converting its elements by the same_kind rule.
 template <element T>
-gpu_array<T> load_npy(const std::filesystem::path& path) {
+gpu_array<T> load_npy(const detail::file_path& path) {
     static constexpr auto converters =
         detail::npy_converters_to<T>(static_cast<detail::element_types*>(nullptr));
-    return gpu_array<T>{detail::load_npy(path.native(), detail::dtype_of<T>, converters)};
+    return gpu_array<T>{detail::load_npy(path.native, detail::dtype_of<T>, converters)};
 }
 
 /// Writes exactly that path. If it fails, a file that was there stays whole.
 template <array_like A>
-void save_npy(const std::filesystem::path& path, const A& source) {
+void save_npy(const detail::file_path& path, const A& source) {
     static_assert(!std::same_as<typename A::value_type, bfloat16>,
                   "kiln: .npy has no bfloat16; save astype<float>(a), which loses nothing");
-    detail::save_npy(path.native(), node_of(source));
+    detail::save_npy(path.native, node_of(source));
 }
 
 } // namespace kiln

@@ -93,18 +93,13 @@ KILN_API void save_npy(const std::string& path, const node_ptr& source) {
     const file named{"save_npy", path};
     // Renaming replaces whatever has the name, so a link is followed first, and only a plain file is
     // replaced.
-    std::filesystem::path target = path;
-    std::error_code ignored;
-    for (int hops = 0; std::filesystem::is_symlink(target, ignored); ++hops) {
-        if (hops == 40) named.fail("its symbolic links form a loop");
-        target = target.parent_path() / std::filesystem::read_symlink(target, ignored);
-    }
+    const std::string target = named.behind_links();
     struct stat existing {};
     const bool exists = ::stat(target.c_str(), &existing) == 0;
     if (exists && !S_ISREG(existing.st_mode)) named.fail("it exists and is not a regular file");
     if (exists && ::access(target.c_str(), W_OK) != 0) named.fail("it is read-only");
 
-    replacing_file output{"save_npy", target.native(), 0666};
+    replacing_file output{"save_npy", target, 0666};
     if (exists) output.set_permissions(existing.st_mode & 0777U);
     output.write(write_npy_header(source->type, source->extents));
     in_buffered_pieces(*as_contiguous(source),

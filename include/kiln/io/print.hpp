@@ -57,7 +57,7 @@ struct fmt::formatter<kiln::detail::narrow_float<ExponentBits>> : fmt::formatter
 
 template <>
 struct fmt::formatter<kiln::shape> : fmt::formatter<fmt::string_view> {
-    auto format(const kiln::shape& extents, fmt::format_context& context) const {
+    auto format(const kiln::shape& extents, auto& context) const {
         return fmt::formatter<fmt::string_view>::format(kiln::to_string(extents), context);
     }
 };

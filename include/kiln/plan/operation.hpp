@@ -17,7 +17,7 @@ void release(definition_owner* shared) noexcept;
 
 /// A piece of CUDA source that is written into the kernels that need it.
 struct device_helper {
-    std::string_view text;
+    const char* text;
     std::array<const device_helper*, 4> needs{};
 };
 
@@ -26,8 +26,11 @@ struct device_helper {
 /// the operation's name.
 struct device_code {
     constexpr device_code() = default;
-    constexpr device_code(const char* source) : text(source) {}
-    constexpr device_code(const char* source, const device_helper& needed) : text(source), helper(&needed) {}
+    // The library would count the letters one by one, at a noticeable cost in compile time.
+    constexpr device_code(const char* source) : text(source, __builtin_strlen(source)) {}
+    constexpr device_code(const char* source, const device_helper& needed) : device_code(source) {
+        helper = &needed;
+    }
 
     std::string_view text;
     const device_helper* helper = nullptr;

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <kiln/core/chrono.hpp>
 #include <kiln/driver/cuda_driver.hpp>
 
 #include <algorithm>
-#include <chrono>
 #include <thread>
 
 namespace kiln::detail {

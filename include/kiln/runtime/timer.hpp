@@ -1,8 +1,7 @@
 #pragma once
 
+#include <kiln/core/chrono.hpp>
 #include <kiln/runtime/stream.hpp>
-
-#include <chrono>
 
 namespace kiln {
 

@@ -7,6 +7,8 @@
 
 namespace kiln::detail::kernel_text {
 
+using namespace std::string_view_literals;
+
 inline constexpr std::string_view warp_scans = R"(constexpr int warps = threads / 32;
 
 __forceinline__ int my_lane() { return threadIdx.x % 32; }
@@ -50,7 +52,7 @@ __forceinline__ unsigned claim_tile(unsigned* claimed) {
 // What a tile has published: nothing, its own total, or the total of all up to its end.
 enum progress : unsigned { pending, own_total, whole_total };
 
-)";
+)"sv;
 
 inline constexpr std::string_view tile_reading = R"(constexpr int warp_span = 32 * width * unroll;
 constexpr int tile_size = warps * warp_span;
@@ -71,7 +73,7 @@ __forceinline__ claimed_tile claim_and_read(const job_t& job, const arguments& a
     return tile;
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view tile_chain =
     R"(// Each word holds the progress beside 32 bits of the value, so no fence is needed, and a torn read shows.
@@ -135,6 +137,6 @@ __forceinline__ T chain(status<T>* mine, T total, unsigned earlier, bool has_lat
     return prefix;
 }
 
-)";
+)"sv;
 
 } // namespace kiln::detail::kernel_text

@@ -6,6 +6,8 @@
 
 namespace kiln::detail::kernel_text {
 
+using namespace std::string_view_literals;
+
 inline constexpr std::string_view scan_along =
     R"(// Tiles ignore the ends of rows. Instead each step asks whether the element `distance` back lies in the same row.
 __forceinline__ bool row_reaches(const arguments& args, index_t position, int distance) {
@@ -70,7 +72,7 @@ $kernel_head
         store_before(job.result, position, size, is_full, results);
     }
 }
-)";
+)"sv;
 
 inline constexpr std::string_view columns = R"(// One value for each of `width` neighbouring columns.
 using bundle = pack<value_t, width>;
@@ -129,7 +131,7 @@ struct column_group {
     }
 };
 
-)";
+)"sv;
 
 inline constexpr std::string_view scan_down = R"($kernel_head
     const column_group mine(args, ((index_t)blockIdx.x * threads + threadIdx.x) * width);
@@ -143,7 +145,7 @@ inline constexpr std::string_view scan_down = R"($kernel_head
         so_far = x[unroll - 1];
     }
 }
-)";
+)"sv;
 
 inline constexpr std::string_view scan_down_in_bands =
     R"(// A tile is `across` column groups wide and `down` threads high. One warp chains each of its groups.
@@ -179,6 +181,6 @@ $kernel_head
     __syncthreads();
     mine.finish(top, bundle(slot), x, job.result);
 }
-)";
+)"sv;
 
 } // namespace kiln::detail::kernel_text

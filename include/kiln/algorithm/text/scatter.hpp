@@ -6,6 +6,8 @@
 
 namespace kiln::detail::kernel_text {
 
+using namespace std::string_view_literals;
+
 inline constexpr std::string_view scattering = R"(// Blocks take turns at the tiles.
 template <class Visit>
 __forceinline__ void for_each_element(const arguments& args, Visit visit) {
@@ -27,12 +29,12 @@ __forceinline__ void for_each_element(const arguments& args, Visit visit) {
     }
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view put = R"($kernel_head
     for_each_element(args, [&](long long offset, value_t value) { job.target[offset] = value; });
 }
-)";
+)"sv;
 
 inline constexpr std::string_view add_at =
     R"(// A type with no atomic addition is swapped in with the rest of its word.
@@ -85,6 +87,6 @@ $kernel_head
         }
     }
 }
-)";
+)"sv;
 
 } // namespace kiln::detail::kernel_text

@@ -4,6 +4,8 @@
 
 namespace kiln::detail::kernel_text {
 
+using namespace std::string_view_literals;
+
 inline constexpr std::string_view select =
     R"(// y0 says whether to keep y1. What does not fit the result is only counted.
 $kernel_head
@@ -45,6 +47,6 @@ $kernel_head
 #pragma unroll 4
     for (int i = lane; i < fitting; i += 32) result[i] = kept[warp][i];
 }
-)";
+)"sv;
 
 } // namespace kiln::detail::kernel_text

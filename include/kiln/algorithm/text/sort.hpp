@@ -6,6 +6,8 @@
 
 namespace kiln::detail::kernel_text {
 
+using namespace std::string_view_literals;
+
 inline constexpr std::string_view key_order = R"(constexpr int digits = 256;
 static_assert(threads == digits);
 
@@ -24,7 +26,7 @@ __forceinline__ To same_bits(const From& from) {
     return to;
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view ranking =
     R"(// The sum over the threads before this one. Each `use` has its own shared memory.
@@ -91,13 +93,13 @@ struct ranking {
     }
 };
 
-)";
+)"sv;
 
 // In CUDA C++ the compiler would shift and compare for each bit. This way it takes all eight at once.
 inline constexpr std::string_view voting =
     R"(__forceinline__ unsigned lanes_that_agree(unsigned digit, unsigned bit) { unsigned lanes; asm volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0; vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }" : "=&r"(lanes) : "r"(digit), "r"(bit)); return lanes; }
 
-)";
+)"sv;
 
 inline constexpr std::string_view sort_in_block = R"(constexpr int tile_size = threads * held;
 
@@ -158,7 +160,7 @@ $kernel_head
         if (job.positions) job.positions[first + i] = origins[i] % length;
     }
 }
-)";
+)"sv;
 
 // Long rows take Adinets and Merrill's way, from "Onesweep: A Faster Least Significant Digit Radix Sort for
 // GPUs": one pass counts all digits, and then each digit moves every key once.
@@ -200,7 +202,7 @@ $kernel_head
         atomicAdd(job.counts + (pass * args.rows + row) * digits + threadIdx.x, (count_t)counts[pass][threadIdx.x]);
     }
 }
-)";
+)"sv;
 
 inline constexpr std::string_view digit_chain =
     R"(// A tile has a status for each digit: a count above two bits of progress. This gives one digit's total in the
@@ -221,7 +223,7 @@ __forceinline__ count_t count_before(const volatile count_t* mine, unsigned earl
     }
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view move_by_digit = R"(constexpr int tile_size = threads * held;
 
@@ -297,7 +299,7 @@ $kernel_head
         }
     }
 }
-)";
+)"sv;
 
 inline constexpr std::string_view positions_as_items = R"(// Only items of integer type are ever positions.
 template <class T>
@@ -311,6 +313,6 @@ __forceinline__ long long position_in(T item) {
     else return 0;
 }
 
-)";
+)"sv;
 
 } // namespace kiln::detail::kernel_text

@@ -103,7 +103,7 @@ private:
     void include(const device_helper* helper) {
         if (!helper || !included_.insert(helper->text).second) return;
         for (const device_helper* needed : helper->needs) include(needed);
-        text_ += fmt::format("{}\n", helper->text.substr(1));
+        text_ += fmt::format("{}\n", helper->text + 1);
     }
 
     std::string text_;

@@ -7,6 +7,8 @@
 
 namespace kiln::detail::kernel_text {
 
+using namespace std::string_view_literals;
+
 inline constexpr std::string_view settings = R"(constexpr int threads = $threads;
 constexpr int rank = $rank;
 constexpr int width = $width;
@@ -15,7 +17,7 @@ constexpr bool chunks_stay_in_rows = $chunks_stay_in_rows;
 constexpr bool spares_cache = $spares_cache;
 using index_t = $index_type;
 
-)";
+)"sv;
 
 inline constexpr std::string_view indexing =
     R"(inline void wait_for_earlier_kernels() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
@@ -117,7 +119,7 @@ __forceinline__ pack<T, count> load(const array<T>& from, const pack<point, coun
     return values;
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view counter = R"(// An input whose values are its own offsets.
 using counter = strided_from<long long>;
@@ -130,7 +132,7 @@ __forceinline__ pack<long long, count> load(const counter& from, const pack<poin
     return values;
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view aligned_counter =
     R"(// The mask changes nothing. It shows the compiler that a chunk's values differ in their last bits alone.
@@ -144,7 +146,7 @@ __forceinline__ pack<long long, count> load(const aligned_counter& from, const p
     return values;
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view constant_inputs =
     R"(// For an input that no later axis moves. Knowing that, the compiler reads each of its elements once.
@@ -155,7 +157,7 @@ __forceinline__ pack<point, count> along_axes_before(pack<point, count> chunk) {
     return chunk;
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view store = R"(template <access how, class T, int count>
 __forceinline__ void store(const array<T>& to, const pack<point, count>& chunk, const pack<T, count>& values) {
@@ -171,7 +173,7 @@ __forceinline__ void store(const array<T>& to, const pack<point, count>& chunk, 
     }
 }
 
-)";
+)"sv;
 
 // Nothing may touch memory before the wait. Nor may inputs be `const __restrict__`: the compiler could then
 // move their loads above it.
@@ -181,7 +183,7 @@ inline constexpr std::string_view kernel_head =
     wait_for_earlier_kernels();
     let_later_kernels_start();
 #endif
-)";
+)"sv;
 
 inline constexpr std::string_view arguments = R"(struct arguments {
     axis axes[rank];
@@ -189,7 +191,7 @@ inline constexpr std::string_view arguments = R"(struct arguments {
     $argument_members
 };
 
-)";
+)"sv;
 
 inline constexpr std::string_view reading = R"(template <int count>
 struct inputs {
@@ -204,6 +206,6 @@ __forceinline__ inputs<count> read(const arguments& args, const pack<point, coun
     return in;
 }
 
-)";
+)"sv;
 
 } // namespace kiln::detail::kernel_text

@@ -4,6 +4,8 @@
 
 namespace kiln::detail::kernel_text {
 
+using namespace std::string_view_literals;
+
 inline constexpr std::string_view computing = R"(template <int count>
 __forceinline__ void compute(const arguments& args, const pack<point, count>& chunk, const inputs<count>& in) {
     $output_packs
@@ -14,7 +16,7 @@ __forceinline__ void compute(const arguments& args, const pack<point, count>& ch
     $stores
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view elementwise_geometry = "long long size, runs_backwards;";
 
@@ -45,7 +47,7 @@ inline constexpr std::string_view elementwise =
         compute(args, single, read(args, single));
     }
 }
-)";
+)"sv;
 
 inline constexpr std::string_view tiles_geometry = "axis tiles[rank];\nlong long rows, columns, walks_down;";
 
@@ -136,6 +138,6 @@ $kernel_head
         if (by_rows(k).is_inside(args, corner)) compute(args, chunk(k), in[k]);
     }
 }
-)";
+)"sv;
 
 } // namespace kiln::detail::kernel_text

@@ -6,6 +6,8 @@
 
 namespace kiln::detail::kernel_text {
 
+using namespace std::string_view_literals;
+
 inline constexpr std::string_view feeding_geometry = "long long rows, length;";
 
 inline constexpr std::string_view prefetching =
@@ -21,7 +23,7 @@ __forceinline__ void prefetch_run(Address address_of) {
     }
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view feeding = R"([[maybe_unused]] constexpr int kept_rank = $kept_rank;
 constexpr int resident_blocks = $resident_blocks;
@@ -105,6 +107,6 @@ __forceinline__ void store_before(T* array, index_t position, index_t end, bool 
     }
 }
 
-)";
+)"sv;
 
 } // namespace kiln::detail::kernel_text

@@ -4,6 +4,8 @@
 
 namespace kiln::detail::kernel_text {
 
+using namespace std::string_view_literals;
+
 inline constexpr std::string_view combining = R"(constexpr int kept_rank = $kept_rank;
 constexpr bool lanes_are_adjacent = $lanes_are_adjacent;
 constexpr bool positions_ascend = $positions_ascend;
@@ -55,7 +57,7 @@ __forceinline__ State combine_lanes(State mine, unsigned lanes, unsigned rows) {
     return mine;
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view reduced_outputs = R"(// The reductions of all outputs, as one.
 struct outputs {
@@ -76,7 +78,7 @@ struct outputs {
     }
 };
 
-)";
+)"sv;
 
 inline constexpr std::string_view reduction_geometry =
     R"(long long results, length, lanes_log2, tiles, splits, runs_backwards;
@@ -217,6 +219,6 @@ $kernel_head
 #pragma unroll
     for (int i = 0; i < breadth; ++i) outputs::finish(args, neighbour(at, i), total.at[i]);
 }
-)";
+)"sv;
 
 } // namespace kiln::detail::kernel_text

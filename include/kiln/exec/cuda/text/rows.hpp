@@ -4,6 +4,8 @@
 
 namespace kiln::detail::kernel_text {
 
+using namespace std::string_view_literals;
+
 inline constexpr std::string_view rows_geometry = "long long results, length, row_length;";
 
 inline constexpr std::string_view row_settings = R"(constexpr int outer_rank = $outer_rank;
@@ -15,7 +17,7 @@ constexpr int held = $held;
 constexpr int count = held * width;
 constexpr int surely_held = $surely_held;
 
-)";
+)"sv;
 
 inline constexpr std::string_view clusters =
     R"(// A block's shared memory may be written only once it runs.
@@ -35,7 +37,7 @@ __forceinline__ State combine_blocks(State mine) {
     return mine;
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view row_sharing =
     R"(// One thread's share of a row: every lanes-th chunk. A chunk beyond the row's end reads the first one instead, and
@@ -120,7 +122,7 @@ __forceinline__ share share_of(const arguments& args, int k) {
     return {unravel<0, kept_rank>(args.axes, is_wanted ? result : 0, {}), lane, is_wanted};
 }
 
-)";
+)"sv;
 
 // Brisebarre, Muller and Raina prove the three steps exact in "Accelerating Correctly Rounded Floating-Point
 // Division when the Divisor Is Known in Advance".
@@ -141,7 +143,7 @@ __forceinline__ pack<float, count> divide_row(pack<float, count> a, float b) {
     return a;
 }
 
-)";
+)"sv;
 
 inline constexpr std::string_view rows =
     R"($kernel_head
@@ -152,7 +154,7 @@ inline constexpr std::string_view rows =
 #pragma unroll
     for (int k = 0; k < unroll; ++k) process(args, share_of(args, k), in[k]);
 }
-)";
+)"sv;
 
 inline constexpr std::string_view nested_rows =
     R"(// The same threads take all rows of a result in turn, and keep what those have in common in registers.
@@ -167,6 +169,6 @@ $kernel_head
     }
     if (mine.is_wanted && mine.lane == 0) outputs::finish(args, mine.row, total);
 }
-)";
+)"sv;
 
 } // namespace kiln::detail::kernel_text
