@@ -52,7 +52,7 @@ TEMPLATE_TEST_CASE("transposes are right at the edges of tiles", "", std::int8_t
 TEST_CASE("softmax is one kernel up to the longest row, and right beyond it") {
     const int axis = GENERATE(1, 0);
     const int longest = axis == 1 ? longest_row() : 2048;
-    for (const int length : {2, 13, 17, 100, 1028, 32768, 32772, 50257, longest, longest + 1}) {
+    for (const int length : {2, 13, 17, 100, 1028, 16384, 16388, 50257, longest, longest + 1}) {
         const int rows = length > 2000 ? 3 : 37;
         const auto values = scrambled<float>(rows * length);
         auto x = to_gpu(values, axis == 1 ? shape{rows, length} : shape{length, rows});
@@ -98,6 +98,21 @@ TEST_CASE("every part of a long row counts in its reductions, and the first of e
     CHECK(launches == (length <= longest_row() ? 1 : 2));
     CHECK(found.to_vector() == std::vector<std::int64_t>(peaks.begin(), peaks.end()));
     CHECK(allclose(spread, to_gpu(spreads), 1e-5, 0));
+}
+
+TEST_CASE("a long formula over one long row is spread over the device, and a short one is not") {
+    constexpr int length = 40'000;
+    const auto x = counting({length});
+    for (const int terms : {1, 20}) {
+        expr<int> shifted = x - max(x);
+        for (int i = 0; i < terms; ++i) shifted = shifted + 1;
+        auto result = empty<int>({length});
+        const graph recorded = graph::record([&] { result = shifted; });
+        CHECK(launches_in([&] { recorded.launch(); }) == (terms == 1 && length <= longest_row() ? 1 : 2));
+        std::vector<int> expected(length);
+        std::iota(expected.begin(), expected.end(), terms + 1 - length);
+        CHECK((result.to_vector() == expected));
+    }
 }
 
 TEST_CASE("long columns of halves are normalised by floats, in passes that alternate direction") {

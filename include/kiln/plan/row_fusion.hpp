@@ -43,9 +43,11 @@ inline bool is_worth_fusing(const program& code, bool spans_rows, int blocks_per
     if (!fits_one_kernel(code) || code.inputs.size() > row_limits::most_inputs) return false;
     const std::int64_t length = code.row_length();
     const bool is_along = rows_run_along_memory(code);
-    if (length * bytes_held_for_each_point(code) >
-        4 * (is_along ? blocks_per_row * row_limits::longest : row_limits::longest_across))
-        return false;
+    const std::int64_t blocks = ceil_div(length * bytes_held_for_each_point(code),
+                                         4 * (is_along ? row_limits::longest : row_limits::longest_across));
+    if (blocks > (is_along ? blocks_per_row : 1)) return false;
+    // A few rows keep a few multiprocessors busy, which only a short formula can afford.
+    if (blocks > 1 && blocks * code.kept_size() < 64 && code.steps.size() > 16) return false;
 
     std::size_t state_bytes = 0;
     bool has_dependent_folds = false;

@@ -5,11 +5,14 @@
 
 namespace kiln::detail {
 
-inline int choose_lanes(const program& code, const kernel_form& form, int most_blocks) {
+inline std::int64_t most_chunks_held(const program& code, const kernel_form& form) {
+    return std::max<std::int64_t>(128 / bytes_held_for_each_point(code) / form.width, 1);
+}
+
+inline int choose_lanes(const program& code, const kernel_form& form) {
     const std::int64_t chunks = code.row_length() / form.width;
     const std::int64_t chunk_bytes = form.width * main_element(code);
-    const std::int64_t most_held =
-        std::max<std::int64_t>(128 / bytes_held_for_each_point(code) / form.width, 1);
+    const std::int64_t most_held = most_chunks_held(code, form);
     // Nested rows stay in one thread where they can: their reads are shared, and combining lanes would be
     // most of the work.
     if (code.is_reduction())
@@ -18,14 +21,21 @@ inline int choose_lanes(const program& code, const kernel_form& form, int most_b
     // Across memory, fewer lanes leave a block room for more rows side by side.
     if (!form.lanes_are_adjacent) return power_of_two_above(ceil_div(chunks, most_held), 64);
 
-    // Beyond one block, each thread holds all that it can.
-    if (chunks > 1024 * most_held) return power_of_two_above(ceil_div(chunks, most_held), 1024 * most_blocks);
-
     const std::int64_t held =
         std::clamp<std::int64_t>(std::min<std::int64_t>(64 / chunk_bytes, 16), 1, most_held);
     const int lanes = power_of_two_above(ceil_div(chunks, held), 1024);
     const bool spans_sectors = chunks * chunk_bytes > 32;
     return spans_sectors ? std::max(lanes, power_of_two_below(32 / chunk_bytes, chunks / 4 + 1)) : lanes;
+}
+
+/// A row that would take all of a multiprocessor's registers, or more, goes to a cluster of small blocks. A
+/// multiprocessor can then load one row while it computes on another.
+inline bool try_cluster(const program& code, kernel_form& form, int most_blocks) {
+    const std::int64_t lanes = ceil_div(code.row_length() / form.width, most_chunks_held(code, form));
+    if (most_blocks == 1 || !form.lanes_are_adjacent || lanes <= 512) return false;
+    form.lanes = power_of_two_above(lanes, 1024 * most_blocks);
+    form.blocks_per_row = std::min(form.lanes / 256, most_blocks);
+    return true;
 }
 
 inline read_time choose_read_time(const program& code, const array_operand& input) {
@@ -44,10 +54,7 @@ inline schedule schedule_rows(const program& code, const schedule_limits& limits
     form.family = kernel_family::rows;
     if (is_along)
         vector_access{code, last + 1 - code.rank_of(axis_role::in_row), last}.choose(form, 16, true);
-    const int most_blocks = is_along ? limits.blocks_per_row() : 1;
-    form.lanes = choose_lanes(code, form, most_blocks);
-    // Small blocks let a multiprocessor load one row while it computes on another.
-    if (form.lanes > 1024) form.blocks_per_row = std::min(form.lanes / 512, most_blocks);
+    if (!try_cluster(code, form, limits.blocks_per_row())) form.lanes = choose_lanes(code, form);
     form.threads = std::clamp(form.lanes / form.blocks_per_row * (is_along ? 1 : 32), 256, 1024);
     form.resident_blocks = std::max((code.is_reduction() ? 512 : 1024) / form.threads, 1);
 
@@ -64,8 +71,8 @@ inline schedule schedule_rows(const program& code, const schedule_limits& limits
         form.unroll = power_of_two_below(64 / (points * main_element(code)),
                                          std::clamp(std::min(copies_allowed(code), 32) / points, 1, 4));
     }
-    plan.blocks = form.blocks_per_row *
-                  ceil_div(code.kept_size(), form.threads * form.blocks_per_row / form.lanes * form.unroll);
+    const int rows_at_once = form.threads * form.blocks_per_row / form.lanes * form.unroll;
+    plan.blocks = form.blocks_per_row * ceil_div(code.kept_size(), rows_at_once);
     std::transform(code.inputs.begin(), code.inputs.end(), form.read_times.begin(),
                    [&](auto& input) { return choose_read_time(code, input); });
     return plan;
