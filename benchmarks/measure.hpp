@@ -19,6 +19,12 @@ double microseconds_of(Call call) {
     return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
 }
 
+template <std::size_t Count>
+double median_of(std::array<double, Count> times) {
+    std::sort(times.begin(), times.end());
+    return times[Count / 2];
+}
+
 /// The median over 7 batches of back-to-back calls, by the host's clock, with a wait after each batch.
 template <class Call>
 double microseconds_per_call(Call call, int calls) {
@@ -31,8 +37,7 @@ double microseconds_per_call(Call call, int calls) {
     batch(std::min(calls, 3));
     std::array<double, 7> times{};
     for (double& time : times) time = batch(calls);
-    std::sort(times.begin(), times.end());
-    return times[times.size() / 2];
+    return median_of(times);
 }
 
 struct settings {

@@ -11,13 +11,15 @@ namespace {
 /// The driver's own calls, for comparison, on a stream that kiln does not know.
 class raw_driver {
 public:
-    raw_driver() { check(cuda_->stream_create(&stream_, CU_STREAM_NON_BLOCKING)); }
+    raw_driver() { call(cuda_.stream_create, &stream_, unsigned{CU_STREAM_NON_BLOCKING}); }
     raw_driver(const raw_driver&) = delete;
     raw_driver& operator=(const raw_driver&) = delete;
-    ~raw_driver() { cuda_->stream_destroy(stream_); }
+    ~raw_driver() {
+        quietly(context_.native, [&](const auto& driver) { driver.stream_destroy(stream_); });
+    }
 
-    /// The same work as small_fma.
-    double launch(int calls) {
+    /// small_fma's statement, and a kernel that does its work.
+    measurement launch(int calls) {
         const kiln::detail::kernel_source source{"raw_fma",
                                                  R"(
             extern "C" __global__ void raw_fma(const float* a, const float* b, const float* c, float* out) {
@@ -32,54 +34,76 @@ public:
         std::array<void*, 4> parameters{};
         std::transform(addresses.begin(), addresses.end(), parameters.begin(),
                        [](float*& each) { return &each; });
-        return time(
+        const auto a = kiln::full({1024}, 1.5F);
+        const auto b = kiln::full_like(a, 1.5F);
+        const auto c = kiln::full_like(a, 1.5F);
+        return in_turn(
+            "small_launch", calls, [&] { kiln::eval(a * b + c); },
             [&] {
-                check(cuda_->launch(function, 4, 1, 1, 256, 1, 1, 0, stream_, parameters.data(), nullptr));
-            },
-            calls);
+                check(cuda_.launch(function, 4, 1, 1, 256, 1, 1, 0, stream_, parameters.data(), nullptr));
+            });
     }
 
-    double allocate_and_free(std::size_t bytes, int calls) {
+    measurement allocate_and_free(std::size_t bytes, int calls) {
         void* library = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
         const auto allocate =
             reinterpret_cast<PFN_cuMemAllocAsync_v11020>(::dlsym(library, "cuMemAllocAsync"));
         const auto free = reinterpret_cast<PFN_cuMemFreeAsync_v11020>(::dlsym(library, "cuMemFreeAsync"));
         // A live block keeps the driver's pool from handing its memory back at each wait.
         CUdeviceptr anchor = 0;
-        check(allocate(&anchor, 512, stream_));
-        const double result = time(
+        call(allocate, &anchor, std::size_t{512}, stream_);
+        measurement result = in_turn(
+            "allocate_and_free", calls, [&] { context_.public_pool.allocate(bytes); },
             [&] {
                 CUdeviceptr address = 0;
                 check(allocate(&address, bytes, stream_));
                 check(free(address, stream_));
-            },
-            calls);
-        check(free(anchor, stream_));
+            });
+        call(free, anchor, stream_);
         return result;
     }
 
-    double copy(const void* source, void* target, std::size_t bytes, int calls) {
-        using kiln::detail::device_address;
-        return time(
-            [&] { check(cuda_->copy(device_address(target), device_address(source), bytes, stream_)); },
-            calls);
+    report small_copies(std::size_t bytes, int calls) {
+        std::vector<std::byte> host(bytes);
+        kiln::device_ptr<std::byte> memory{bytes};
+        const CUdeviceptr on_host = kiln::detail::device_address(host.data());
+        const CUdeviceptr on_device = kiln::detail::device_address(memory.get());
+        return {in_turn(
+                    "small_upload", calls, [&] { kiln::copy(host, memory); },
+                    [&] { check(cuda_.copy(on_device, on_host, bytes, stream_)); }),
+                in_turn(
+                    "small_download", calls, [&] { kiln::copy(memory, host); },
+                    [&] { check(cuda_.copy(on_host, on_device, bytes, stream_)); })};
     }
 
 private:
-    void check(CUresult result) const { cuda_->check(result, "a raw driver call"); }
+    void check(CUresult result) const { cuda_.check(result, "a raw driver call"); }
 
-    template <class Call>
-    double time(Call call, int calls) {
-        kiln::stream::current().synchronize();
-        const auto batch = [&] {
-            for (int i = 0; i < calls; ++i) call();
-            check(cuda_->stream_synchronize(stream_));
-        };
-        return microseconds_per_call(batch, 1) / calls;
+    void call(auto function, auto... arguments) const {
+        const kiln::detail::active_context entered{context_.native};
+        check(function(arguments...));
+    }
+
+    /// The host's speed drifts by more than the two differ, so their batches alternate. Only the driver's
+    /// start with the context current.
+    measurement in_turn(const char* name, int calls, auto by_kiln, auto by_driver) {
+        std::array<double, 15> own{};
+        std::array<double, 15> drivers{};
+        for (std::size_t batch = 0; batch < own.size(); ++batch) {
+            own[batch] = microseconds_of([&] {
+                for (int i = 0; i < calls; ++i) by_kiln();
+            });
+            const kiln::detail::active_context entered{context_.native};
+            drivers[batch] = microseconds_of([&] {
+                for (int i = 0; i < calls; ++i) by_driver();
+                check(cuda_.stream_synchronize(stream_));
+            });
+        }
+        return {name, {{"us", median_of(own) / calls}, {"driver_us", median_of(drivers) / calls}}};
     }
 
     kiln::detail::context_state& context_ = state_of(kiln::context::current());
-    const kiln::detail::active_context cuda_{context_.native};
+    const kiln::detail::cuda_driver& cuda_ = *context_.native.driver;
     CUstream stream_ = nullptr;
 };
 
@@ -119,22 +143,9 @@ report measure_overheads(const settings& run) {
 
     raw_driver driver;
     const int calls = 100 * run.calls;
-    results.push_back({"raw_launch", {{"us", driver.launch(calls)}}});
-
-    constexpr std::size_t block_bytes = 4 << 20;
-    kiln::memory_pool& pool = kiln::context::current().pool();
-    results.push_back({"allocate_and_free",
-                       {{"us", microseconds_per_call([&] { pool.allocate(block_bytes); }, calls)},
-                        {"driver_us", driver.allocate_and_free(block_bytes, calls)}}});
-
-    std::vector<std::byte> host(4096);
-    auto memory = pool.allocate(host.size());
-    results.push_back({"small_upload",
-                       {{"us", microseconds_per_call([&] { kiln::copy(host, memory); }, calls)},
-                        {"driver_us", driver.copy(host.data(), memory.get(), host.size(), calls)}}});
-    results.push_back({"small_download",
-                       {{"us", microseconds_per_call([&] { kiln::copy(memory, host); }, calls)},
-                        {"driver_us", driver.copy(memory.get(), host.data(), host.size(), calls)}}});
+    results.push_back(driver.launch(calls));
+    results.push_back(driver.allocate_and_free(4 << 20, calls));
+    for (const measurement& each : driver.small_copies(4096, calls)) results.push_back(each);
     return results;
 }
 

@@ -113,6 +113,7 @@ WORKLOADS = {
     "nearest_centroid": Workload(
         lambda xp, x, c: ((x[:, None, :] - c) ** 2).sum(2).argmin(1), [(1 << 20, 32), (16, 32)]
     ),
+    "long_softmax": Workload(softmax, [(1024, 128256)]),
     "small_fma": Workload(lambda xp, a, b, c: a * b + c, [(1024,)] * 3),
     "small_sum_to_host": Workload(lambda xp, a: float(a.sum()), [(1024,)]),
 }

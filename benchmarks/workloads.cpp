@@ -147,9 +147,9 @@ prepared axis_sum(index shrink) {
         });
 }
 
+template <index Rows, index Columns>
 prepared softmax(index shrink) {
-    const index columns = 4096;
-    const input<float> x{{32768 / shrink, columns}};
+    const input<float> x{{Rows / shrink, Columns}};
     return checked(
         8 * x.size(),
         [=] {
@@ -157,7 +157,7 @@ prepared softmax(index shrink) {
             return e / sum(e, {1}, keepdims);
         },
         [=](index i) {
-            return std::exp(x[i]) / total(columns, [&](index j) { return std::exp(x[i - i % columns + j]); });
+            return std::exp(x[i]) / total(Columns, [&](index j) { return std::exp(x[i - i % Columns + j]); });
         },
         1e-9);
 }
@@ -227,9 +227,10 @@ const std::vector<workload>& workloads() {
         {"col_sum", axis_sum<32768, 8192, 0>},
         {"short_row_sum", axis_sum<full_size / 2, 3, 1>},
         {"narrow_col_sum", axis_sum<full_size / 2, 3, 0>},
-        {"softmax", softmax},
+        {"softmax", softmax<32768, 4096>},
         {"layer_norm", layer_norm},
         {"nearest_centroid", nearest_centroid},
+        {"long_softmax", softmax<1024, 128256>},
         {"small_fma", small_fma},
         {"small_sum_to_host", small_sum_to_host},
     };
