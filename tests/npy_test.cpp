@@ -159,6 +159,7 @@ TEST_CASE_METHOD(npy_files, "saving follows a chain of links to a new file, and 
     fs::create_symlink("../new.npy", folder / "inner/second");
     save_npy(std::string_view{(folder / "first").native()}, to_gpu({3}));
     CHECK_ELEMENTS(load_npy<int>((folder / "new.npy").c_str()), 3);
+    CHECK_ELEMENTS(load_npy<int>(fs::directory_entry{folder / "first"}), 3);
 
     fs::create_symlink("loop", folder / "loop");
     CHECK_REFUSED(io_error, "its symbolic links form a loop", save_npy(folder / "loop", to_gpu({3})));

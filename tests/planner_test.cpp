@@ -101,6 +101,11 @@ TEST_CASE("every right side of a tie reads the old values") {
     CHECK_ELEMENTS(x, 2, 1);
 }
 
+TEST_CASE("a column too long to hold does not keep short rows from being fused") {
+    const auto x = empty<float>({100'000, 16});
+    CHECK(explain((x - mean(x, 1, keepdims)) / sqrt(mean(x * x, 0, keepdims))).starts_with("2 kernels"));
+}
+
 TEST_CASE("sizes and scalars are not part of a kernel") {
     std::set<std::string> sources;
     for (int n = 2; n < 200; n += 7) {

@@ -54,6 +54,19 @@ TEST_CASE_METHOD(empty_pool, "the pool takes the best fit") {
     CHECK(pool.allocate(3000).get() == tightest);
 }
 
+TEST_CASE_METHOD(empty_pool, "a block that is asked for again does not stay in the middle of free memory") {
+    pool.set_limit(30 * mebibyte);
+    pool.reserve(30 * mebibyte);
+    auto first = pool.allocate(10 * mebibyte);
+    auto second = pool.allocate(10 * mebibyte);
+    const std::byte* start = first.get();
+    first = {};
+    second = {};
+    const auto again = pool.allocate(10 * mebibyte);
+    CHECK(again.get() == start);
+    CHECK(pool.allocate(20 * mebibyte).get() == start + 10 * mebibyte);
+}
+
 TEST_CASE_METHOD(empty_pool, "the pool splits blocks and merges them again") {
     const std::byte* start = pool.allocate(24 * mebibyte).get();
     {

@@ -22,7 +22,7 @@ target_link_libraries(kiln_safety PRIVATE scenario_runner kiln::compiled)
 add_dependencies(kiln_safety first_plugin second_plugin)
 
 add_stand_in_test(stand_in.checker preload_asan kiln_safety checker built_ins)
-add_stand_in_test(stand_in.failures preload_asan kiln_safety fault failing_warm_calls)
+add_stand_in_test(stand_in.failures preload_asan kiln_safety fault failing_warm_calls stalls)
 add_stand_in_test(stand_in.failures_from_start plain kiln_safety failing_calls)
 add_stand_in_test(stand_in.order plain kiln_safety order two_gpus threads)
 add_stand_in_test(stand_in.lifetime plain kiln_safety lifetime exit plugins)

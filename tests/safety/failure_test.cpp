@@ -1,4 +1,4 @@
-// A failing driver call or kernel is an exception, and leaves nothing behind.
+// A failing driver call or kernel is an exception, and leaves nothing behind. A slow call does no harm.
 
 #include "../stand_in/controls.hpp"
 #include "scenario.hpp"
@@ -8,6 +8,7 @@
 
 #include <sys/wait.h>
 
+#include <semaphore>
 #include <thread>
 
 using namespace kiln;
@@ -114,4 +115,38 @@ SCENARIO("fault", "a kernel fault is a cuda_error that points to KILN_SYNC, and 
 SCENARIO("fault", "with KILN_SYNC=1 a fault names its kernel") {
     ::setenv("KILN_SYNC", "1", 1);
     EXPECT(contains(message_of_fault(ones<int>({100})), "running kernel kiln_add"));
+}
+
+SCENARIO("stalls", "a stream outlives another thread's recording of its fence") {
+    static std::binary_semaphore has_queued{0};
+    static std::binary_semaphore is_recording{0};
+    static std::binary_semaphore has_ended{0};
+    static thread_local bool stalls = false;
+    stand_in::find_controls()->before_call = [](std::string_view name) {
+        if (name != "cuEventRecord" || !std::exchange(stalls, false)) return;
+        is_recording.release();
+        EXPECT(!has_ended.try_acquire_for(std::chrono::milliseconds{300}));
+    };
+    auto first = zeros<int>({8});
+    auto second = zeros<int>({8});
+    first += 1;
+    context::current().synchronize();
+    const std::jthread worker{[&] {
+        {
+            const stream own;
+            const stream_scope on{own};
+            second += 1;
+            first += 1;
+            has_queued.release();
+            is_recording.acquire();
+            second += 1;
+        }
+        has_ended.release();
+    }};
+    has_queued.acquire();
+    // The first record would be of this thread's own run.
+    stream::current().record().synchronize();
+    stalls = true;
+    EXPECT(first.to_vector() == std::vector(8, 2));
+    EXPECT(!stalls);
 }

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdint>
+#include <string_view>
 
 namespace stand_in {
 
@@ -11,6 +12,8 @@ struct controls {
     /// The call that brings this to 0 fails. Calls that only give something back are not counted.
     std::int64_t calls_until_failure = 0;
     const char* failed_call = nullptr;
+    /// Runs on the calling thread at the start of each call, while others may still enter the driver.
+    void (*before_call)(std::string_view name) = nullptr;
     /// Work ends when the host waits for it, or has polled it this often.
     std::int64_t polls_until_done = 3;
 

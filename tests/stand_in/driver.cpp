@@ -58,6 +58,7 @@ bool can_fail(std::string_view name) {
 template <class Body, class... Arguments>
 CUresult call(const char* name, Body body, Arguments... arguments) {
     if (process_phase == phase::forked) violation(std::string{name} + " is called after fork");
+    if (stand_in_controls.before_call) stand_in_controls.before_call(name);
     const driver_lock lock;
     if (process_phase == phase::shut_down) return CUDA_ERROR_DEINITIALIZED;
     if (stand_in_controls.calls_until_failure > 0 && can_fail(name) &&

@@ -12,6 +12,11 @@ struct file_path {
     template <class Text>
     requires std::constructible_from<std::string, const Text&> file_path(const Text& text) : native(text) {}
 
+    /// A directory_entry.
+    template <class Entry>
+    requires requires(const Entry& entry) { entry.path().native(); }
+    file_path(const Entry& entry) : native(entry.path().native()) {}
+
     std::string native;
 };
 

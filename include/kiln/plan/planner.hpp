@@ -186,15 +186,19 @@ private:
     template <class LowerOutputs>
     void lower_fused_or_not(const shape& extents, std::optional<axis_set> reduced,
                             LowerOutputs lower_outputs) {
-        const int blocks = executor_->blocks_per_row();
-        lowering_.restart(extents, reduced, blocks * row_limits::longest);
-        lower_outputs();
-        if (!code_.has_rows()) return;
-        // A fold over a stage that is still missing may do better as the outer half of a nested reduction.
-        const bool spans_rows = code_.extents.rank() == extents.rank();
-        if ((spans_rows || reduced || lowering_.missing().empty()) &&
-            is_worth_fusing(code_, spans_rows, blocks))
-            return;
+        const auto try_fusing = [&](int blocks_per_row) {
+            lowering_.restart(extents, reduced, blocks_per_row * row_limits::longest);
+            lower_outputs();
+            if (!code_.has_rows()) return true;
+            // A fold over a stage that is still missing may do better as the outer half of a nested
+            // reduction.
+            const bool spans_rows = code_.extents.rank() == extents.rank();
+            return (spans_rows || reduced || lowering_.missing().empty()) &&
+                   is_worth_fusing(code_, spans_rows, blocks_per_row);
+        };
+        if (try_fusing(executor_->blocks_per_row())) return;
+        // That long row may have kept a shorter one from being chosen.
+        if (code_.row_length() > row_limits::longest && try_fusing(1)) return;
         lowering_.restart(extents, reduced);
         lower_outputs();
     }

@@ -51,6 +51,7 @@ public:
         stats_.cached += freed->bytes;
         freed->user = nullptr;
         file_last_freed();
+        if (std::exchange(last_handed_out_, nullptr) != freed) return free_.give(freed);
         freed->update_claim();
         last_freed_ = freed;
     }
@@ -178,7 +179,7 @@ private:
         stats_.cached -= found->bytes;
         stats_.in_use += found->bytes;
         stats_.peak_in_use = std::max(stats_.peak_in_use, stats_.in_use);
-        return found;
+        return last_handed_out_ = found;
     }
 
     void release_unused() {
@@ -212,8 +213,10 @@ private:
     memory_source source_;
     mutable std::mutex mutex_;
     free_blocks free_;
-    /// Not yet among the free blocks. A loop mostly asks for it again, and merging and splitting it would be
-    /// most of the pool's work.
+    /// Null once anything has been freed since.
+    block* last_handed_out_ = nullptr;
+    /// That block, if it came straight back. A loop mostly asks for it again, and a search would only find it
+    /// again, so it is not yet among the free blocks.
     block* last_freed_ = nullptr;
     /// Each segment's first block, which splitting and merging both keep.
     std::map<const std::byte*, block*> segments_;

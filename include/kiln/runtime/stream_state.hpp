@@ -61,6 +61,8 @@ public:
     fence_ptr mark(duration last_work) {
         const std::lock_guard lock{mutex_};
         if (!run_ || !run_->is_open()) {
+            // Another thread may still be recording it, and this stream must not die before that is over.
+            if (run_) run_->close();
             run_ = context.fences.take();
             run_->stream = id;
             run_->position = ++fences_made_;
