@@ -20,7 +20,7 @@ public:
     }
 
     void feed(std::span<const node_ptr> values, const shape& extents, axis_set walked, context_state& where,
-              consumer consume) {
+              program_consumer consume) {
         begin(where);
         planner_.feed(values, extents, walked, *this, [&](const program& code) { consume(code, *stream_); });
     }
@@ -150,7 +150,7 @@ KILN_API void assign_with_shape(node_ptr& array, const node_ptr& value) {
 }
 
 KILN_API void feed(std::span<const node_ptr> values, const shape& extents, axis_set walked,
-                   context_state& where, consumer consume) {
+                   context_state& where, program_consumer consume) {
     per_thread<statement_runner>::get().feed(values, extents, walked, where, consume);
 }
 
