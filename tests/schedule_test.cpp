@@ -81,7 +81,7 @@ TEST_CASE("every part of a long row counts in its reductions, and the first of e
     auto values = scrambled<float>(rows * length);
     std::vector<double> spreads;
     for (int row = 0; row < rows; ++row) {
-        const auto own = std::span{values}.subspan(static_cast<std::size_t>(row * length), length);
+        const auto own = std::span{values}.subspan(static_cast<std::size_t>(row) * length, length);
         own[static_cast<std::size_t>(peaks[static_cast<std::size_t>(row)])] = own.back() = 200;
         const double centre = std::accumulate(own.begin(), own.end(), 0.0) / length;
         double squares = 0;
@@ -151,8 +151,9 @@ TEST_CASE("a formula that returns with other operands is not taken for a repeat"
         for (const int start : {0, 1, 64, 0}) {
             const auto a = part(start, size);
             const auto check = [&](const expr<int>& value, auto expected_at) {
-                std::vector<int> expected;
-                for (int i = 0; i < size; ++i) expected.push_back(expected_at(i));
+                std::vector<int> expected(static_cast<std::size_t>(size));
+                std::generate(expected.begin(), expected.end(),
+                              [&, i = 0]() mutable { return expected_at(i++); });
                 CHECK(value.to_vector() == expected);
             };
             check(a * a - a, [&](int i) { return (start + i) * (start + i - 1); });
@@ -169,8 +170,8 @@ TEST_CASE("a formula that ran in place reads first when it returns with overlapp
     for (const int shift : {0, 64, 0}) {
         auto a = counting({size + 64});
         a(slice{shift, shift + size}) = a(slice{0, size}) * 2;
-        std::vector<int> expected;
-        for (int i = 0; i < size; ++i) expected.push_back(2 * i);
+        std::vector<int> expected(size);
+        std::generate(expected.begin(), expected.end(), [i = 0]() mutable { return 2 * i++; });
         CHECK((a(slice{shift, shift + size}).to_vector() == expected));
     }
 }

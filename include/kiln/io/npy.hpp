@@ -10,7 +10,7 @@ namespace detail {
 /// A string or a std::filesystem::path, whose header alone would add a tenth to every file's compile time.
 struct file_path {
     template <class Text>
-    requires std::constructible_from<std::string, const Text&> file_path(const Text& text) : native(text) {}
+    requires std::constructible_from<std::string, Text> file_path(Text text) : native(std::move(text)) {}
 
     /// A directory_entry.
     template <class Entry>

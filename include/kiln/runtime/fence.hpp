@@ -153,10 +153,7 @@ public:
     void swap(fence_set& other) noexcept { fences_.swap(other.fences_); }
 
     bool includes(stream_id stream) const {
-        for (const fence_ptr& held : fences_) {
-            if (held->stream == stream) return true;
-        }
-        return false;
+        return std::any_of(begin(), end(), [&](const fence_ptr& held) { return held->stream == stream; });
     }
 
     template <std::convertible_to<fence_ptr> Fence>
