@@ -62,8 +62,10 @@ void quietly(const native_context& context, CleanUp clean_up) noexcept {
 template <class Predicate>
 void sleep_until(Predicate is_done) {
     using std::chrono::microseconds;
-    for (microseconds pause{20}; !is_done(); pause = std::min(2 * pause, microseconds{800})) {
+    // Waking takes up to 40 microseconds of a core in a sandbox, so a long wait polls less often.
+    for (microseconds pause{20}, slept{0}; !is_done(); slept += pause) {
         std::this_thread::sleep_for(pause);
+        pause = std::min(2 * pause, std::clamp(slept / 64, microseconds{800}, microseconds{4000}));
     }
 }
 
