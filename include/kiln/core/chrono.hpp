@@ -1,7 +1,7 @@
 #pragma once
 
-// Durations and clocks. From g++ 13 on, <chrono> also brings time zones and <format>, which take longer to
-// compile than all of kiln's public headers.
+// Durations and clocks. From g++ 13 on, <chrono> also brings time zones and <format>, which are slow to
+// compile.
 
 #include <version>
 

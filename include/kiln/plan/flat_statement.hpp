@@ -3,8 +3,6 @@
 #include <kiln/plan/assignment.hpp>
 #include <kiln/plan/overlap.hpp>
 
-#include <bit>
-
 namespace kiln::detail {
 
 /// The commonest statement: a short formula over contiguous arrays of one size. It is always one kernel, so
@@ -20,7 +18,6 @@ public:
         if (!is_flat || target->size == 0 || root->height >= std::int64_t{most_nodes}) return false;
         target_ = target;
         count_ = 0;
-        hash_ = 0;
         if (visit(*root) == too_many) return false;
         append(*target, {static_cast<std::uint64_t>(target->size), describe(*target)});
         return is_new || !writes_what_it_reads();
@@ -33,8 +30,6 @@ public:
     std::string_view key() const {
         return {reinterpret_cast<const char*>(entries_.data()), count_ * sizeof(entry)};
     }
-    /// Its upper bits are the well mixed ones.
-    std::uint64_t hash() const { return hash_; }
 
     /// Both go in the program's order, in which the target is the last array.
     template <class Visit>
@@ -112,8 +107,6 @@ private:
     }
 
     std::size_t append(const node& listed, entry made) {
-        hash_ = (std::rotl(hash_, 32) ^ (made.identity + (made.details << 24U) + made.details)) *
-                0x9e3779b97f4a7c15U;
         nodes_[count_] = &listed;
         entries_[count_] = made;
         return count_++;
@@ -132,7 +125,6 @@ private:
 
     const node* target_ = nullptr;
     std::size_t count_ = 0;
-    std::uint64_t hash_ = 0;
     std::array<const node*, most_nodes + 1> nodes_{};
     std::array<entry, most_nodes + 1> entries_{};
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <kiln/core/callback.hpp>
+
 #include <concepts>
 #include <cstdint>
 #include <memory>
@@ -20,7 +22,7 @@ public:
     /// storage are frozen: keep a value that changes in a rank-0 array. Whatever waits throws `unsupported`.
     template <std::invocable Body>
     [[nodiscard]] static graph record(Body body) {
-        return record([](void* held) { (*static_cast<Body*>(held))(); }, &body);
+        return record_calls([&] { body(); });
     }
 
     /// Queues all the work, ordered like one statement.
@@ -32,7 +34,7 @@ public:
     std::int64_t depth() const noexcept;
 
 private:
-    static graph record(void (*call)(void*), void* body);
+    static graph record_calls(detail::callback<> body);
 
     std::shared_ptr<detail::graph_state> state_;
 };

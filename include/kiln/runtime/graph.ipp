@@ -27,11 +27,11 @@ inline void record_inner_graph(recorder& outer, const std::shared_ptr<graph_stat
 
 } // namespace detail
 
-KILN_API graph graph::record(void (*call)(void*), void* body) {
+KILN_API graph graph::record_calls(detail::callback<> body) {
     detail::recorder notes;
     {
         const detail::recording_scope recording{&notes};
-        call(body);
+        body();
     }
     notes.finish();
     graph made;

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <kiln/core/hash.hpp>
 #include <kiln/exec/accesses.hpp>
 #include <kiln/exec/cuda/kernel_arguments.hpp>
 #include <kiln/exec/cuda/kernel_table.hpp>
 #include <kiln/exec/cuda/scheduler.hpp>
 #include <kiln/exec/cuda/source_writer.hpp>
 #include <kiln/jit/launch.hpp>
+
+#include <cstring>
 
 namespace kiln::detail {
 
@@ -26,7 +29,7 @@ public:
         context_state& where = stream.context;
         signature_.restart(code, where);
         signature_.add_geometry(code);
-        known_launch& known = slot_for(recent_programs_, signature_.hash());
+        known_launch& known = slot_for(recent_programs_, signature_.text());
         if (!known.matches(signature_.text(), where)) prepare(known, signature_.text(), code, where);
 
         const schedule& plan = known.plan;
@@ -51,7 +54,7 @@ public:
 
     void run(const flat_statement& statement, stream_state& stream) {
         context_state& where = stream.context;
-        known_launch& known = slot_for(recent_statements_, statement.hash());
+        known_launch& known = slot_for(recent_statements_, statement.key());
         if (!known.matches(statement.key(), where)) {
             statement.lower(lowered_);
             signature_.restart(lowered_, where);
@@ -76,9 +79,19 @@ private:
             return context == &where && key == wanted;
         }
     };
-    using recent_launches = std::array<known_launch, 64>;
+    /// A prime number of them, so that every bit of a hash counts.
+    using recent_launches = std::array<known_launch, 67>;
 
-    static known_launch& slot_for(recent_launches& recent, std::uint64_t hash) { return recent[hash >> 58U]; }
+    /// Keys are whole words. std::hash would add a twentieth to a small statement's work.
+    static known_launch& slot_for(recent_launches& recent, std::string_view key) {
+        std::uint64_t state = hash_seed;
+        for (std::size_t at = 0; at < key.size(); at += sizeof state) {
+            std::uint64_t word = 0;
+            std::memcpy(&word, key.data() + at, sizeof word);
+            state = hash_step(state, word);
+        }
+        return recent[state % recent.size()];
+    }
 
     /// The signature must have been started with the program.
     void prepare(known_launch& known, std::string_view key, const program& code, context_state& where) {

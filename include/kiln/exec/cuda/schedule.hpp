@@ -6,6 +6,14 @@
 
 namespace kiln::detail {
 
+inline int power_of_two_above(std::int64_t count, std::int64_t most) {
+    return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(count, 1, most))));
+}
+
+inline int power_of_two_below(std::int64_t count, std::int64_t most) {
+    return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(count, 1, most))));
+}
+
 /// What schedules are fitted to. Tests shrink these, so that small inputs reach every path.
 struct schedule_limits {
     /// The default suits explain() on a machine with no GPU.
@@ -29,10 +37,7 @@ struct schedule_limits {
         return {.multiprocessors = gpu.multiprocessors, .largest_cluster = gpu.compute_major >= 9 ? 8 : 1};
     }
 
-    int blocks_per_row() const {
-        return static_cast<int>(
-            std::bit_floor(static_cast<unsigned>(std::min(largest_cluster, multiprocessors))));
-    }
+    int blocks_per_row() const { return power_of_two_below(multiprocessors, largest_cluster); }
 };
 
 enum class kernel_family : std::uint8_t {

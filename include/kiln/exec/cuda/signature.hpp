@@ -2,8 +2,6 @@
 
 #include <kiln/plan/program.hpp>
 
-#include <bit>
-
 namespace kiln::detail {
 
 /// A short key for a look-up: a program's content, and then details. It keeps its buffer from one use to the
@@ -12,13 +10,6 @@ class signature {
 public:
     std::string_view text() const { return {reinterpret_cast<const char*>(words_.data()), 8 * size_}; }
 
-    /// Its upper bits are the well mixed ones.
-    std::uint64_t hash() const {
-        std::uint64_t state = 0;
-        for (std::size_t i = 0; i < size_; ++i) state = std::rotl(state, 7) + words_[i];
-        return (state ^ state >> 32U) * 0x9e3779b97f4a7c15U;
-    }
-
     /// Starts with a program's steps and types, which with a form decide the source that source_writer
     /// writes.
     void restart(const program& code, const context_state& where) {
@@ -26,17 +17,16 @@ public:
         word* next = room_for(2 + code.inputs.size() + code.scalars.size() + 3 * code.outputs.size() +
                               (1 + max_arity) * code.steps.size());
         *next++ = reinterpret_cast<std::uintptr_t>(&where);
-        const bool has_rows = code.has_rows();
-        *next++ = bytes(code.extents.rank(), code.kept_rank(), has_rows ? code.rank_of(axis_role::in_row) : 0,
-                        code.inputs.size(), code.scalars.size(), code.outputs.size(), code.steps.size(),
-                        code.steps.size() >> 8U);
+        const int row_rank = code.rank_of(axis_role::in_row);
+        *next++ = bytes(code.extents.rank(), code.kept_rank(), row_rank, code.inputs.size(),
+                        code.scalars.size(), code.outputs.size(), code.steps.size(), code.steps.size() >> 8U);
         program::for_each_array(
             code, [&](const array_operand& array) { *next++ = bytes(array.type, array.is_counter); });
         for (const scalar_value& constant : code.scalars) *next++ = bytes(constant.type);
         for (const output& each : code.outputs) {
             *next++ = each.fold ? each.fold->fingerprint : 0;
             *next++ = bytes(each.source.from, each.source.index, each.position.index,
-                            has_rows && code.varies_along(each.target, axis_role::in_row));
+                            row_rank > 0 && code.varies_along(each.target, axis_role::in_row));
         }
         for (const step& each : code.steps) {
             *next++ = each.fingerprint();

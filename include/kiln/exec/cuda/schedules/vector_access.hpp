@@ -2,19 +2,9 @@
 
 #include <kiln/exec/cuda/schedule.hpp>
 
-#include <bit>
-
 namespace kiln::detail {
 
 inline constexpr std::int64_t vector_bytes = 16;
-
-inline int power_of_two_above(std::int64_t count, std::int64_t most) {
-    return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(count, 1, most))));
-}
-
-inline int power_of_two_below(std::int64_t count, std::int64_t most) {
-    return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(count, 1, most))));
-}
 
 /// How often the steps may be repeated in the source before it compiles slowly or spills registers.
 inline int copies_allowed(const program& code) {
