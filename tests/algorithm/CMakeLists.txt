@@ -3,8 +3,7 @@
 set(suites index numpy random scan sort user_function)
 set(sources ${suites} kernels large)
 list(TRANSFORM sources APPEND _test.cpp)
-add_executable(kiln_algorithm_tests ${sources})
-target_link_libraries(kiln_algorithm_tests PRIVATE test_main)
+add_test_program(kiln_algorithm_tests ${sources})
 
 foreach(suite IN LISTS suites)
     add_device_test(algorithm.${suite} any kiln_algorithm_tests -\# "[#${suite}_test]~[gpu]")

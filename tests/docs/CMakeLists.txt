@@ -51,7 +51,7 @@ add_executable(documented_code ${CMAKE_CURRENT_BINARY_DIR}/pages.cpp)
 set_target_properties(documented_code PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_include_directories(documented_code PRIVATE .)
 # Excerpts leave their results unused.
-target_compile_options(documented_code PRIVATE -O0 -Wno-unused -Wno-shadow)
+target_compile_options(documented_code PRIVATE -Wno-unused -Wno-shadow)
 target_link_libraries(documented_code PRIVATE kiln::compiled ${third_parties})
 add_device_test(docs.tutorial any documented_code)
 set_tests_properties(docs.tutorial PROPERTIES PASS_REGULAR_EXPRESSION "row 1234 is the oddest.*µs")

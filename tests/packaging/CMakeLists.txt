@@ -9,7 +9,7 @@ foreach(variable CMAKE_MAKE_PROGRAM fmt_DIR KILN_CUDA_INCLUDE_DIR KILN_NVRTC_INC
 endforeach()
 file(WRITE ${found_dependencies} "${settings}")
 
-set(ways installed archive fetch_content subdirectory vendored missing_cuda)
+set(ways installed archive fetch_content subdirectory vendored missing_cuda without_catch2)
 foreach(way IN LISTS ways)
     add_test(NAME packaging.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ways_in ${way})
 endforeach()
@@ -17,6 +17,7 @@ add_test(NAME packaging.fetching_cuda COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fetchi
 if(TARGET kiln_benchmark AND KILN_INSTALL)
     add_test(NAME packaging.benchmarks
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ways_in benchmarks ${PROJECT_BINARY_DIR} $<CONFIG>)
+    add_needs_of_command(area_${area} kiln_benchmark streams)
 endif()
 
 cmake_path(GET CMAKE_COMMAND PARENT_PATH cmake_folder)
@@ -30,6 +31,10 @@ set_tests_properties(${tests} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${envi
                      ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${cmake_folder})
 # The longest goes first, so that it does not run on alone at the end.
 set_tests_properties(packaging.installed PROPERTIES COST 100)
+
+add_executable(header_only header_only/first.cpp header_only/second.cpp)
+target_link_libraries(header_only PRIVATE kiln::kiln)
+add_device_test(header_only any header_only)
 
 add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers)
 

@@ -1,0 +1,3 @@
+if(TARGET kiln_benchmark)
+    add_device_test(benchmark.results any kiln_benchmark --quick)
+endif()

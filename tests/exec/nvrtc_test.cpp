@@ -1,0 +1,78 @@
+#include "support/nvrtc.hpp"
+
+using namespace kiln;
+using namespace testing;
+using detail::compiler;
+
+namespace {
+
+detail::schedule compile_one(const array_like auto& value, const detail::schedule_limits& limits = {}) {
+    const auto plans = compile({&node_of(value), 1}, limits);
+    REQUIRE(plans.size() == 1);
+    return plans[0];
+}
+
+} // namespace
+
+TEST_CASE("every schedule compiles, with 32-bit and 64-bit indices") {
+    const auto a = counting<float>({64, 4096});
+    const auto bytes = counting<std::uint8_t>({64, 4096});
+    for (const bool is_wide : {false, true}) {
+        detail::schedule_limits limits;
+        if (is_wide) limits.max_narrow_index = 0;
+        const auto form = [&](const auto& value) { return compile_one(value, limits).form; };
+
+        CHECK(form(a + 3 * a).has_wide_indices == is_wide);
+        CHECK(form(a + a(0) * a(all, 0, newaxis)).width == 4);
+        CHECK(form(~bytes).width == 16);
+        CHECK(form(astype<half>(bytes)).width == 8);
+        CHECK(form(astype<std::complex<double>>(a)).width == 1);
+        CHECK(!form(reshape(a(0, slice{0, 300}), {100, 3}) + a(0, slice{0, 3})).chunks_stay_in_rows);
+        CHECK(form(flip(a) * flip(bytes)).unroll > 1);
+        CHECK(form(transpose(a) * transpose(bytes)).family == detail::kernel_family::tiles);
+        CHECK(form(a - max(a, {1}, keepdims)).lanes > 32);
+        CHECK(form(a - var(a)).blocks_per_row == 8);
+        CHECK(!form(a - var(a, 0, keepdims)).lanes_are_adjacent);
+        CHECK(form(sum(reshape(a, {-1, 2}), 1)).unroll > 1);
+        CHECK(form(argmin(sum(reshape(a, {-1, 1, 32}) * a(slice{0, 9}, slice{0, 32}), 2), 1)).held == 8);
+
+        CHECK(compile_one(sum(a * a), limits).splits > 1);
+        CHECK(form(argmax(a, 1)).width == 4);
+        CHECK(form(var(a(all, slice{1, {}}))).width == 1);
+        CHECK(form(min(bytes(all, slice{1, {}}), {1})).width == 16);
+        CHECK(form(mean(reshape(a, {-1, 64}), 0)).width == 4);
+        CHECK(form(argmax(reshape(a(0, slice{0, 3000}), {-1, 3}), 0)).width == 12);
+        CHECK(!form(sum(a, {})).lanes_are_adjacent);
+    }
+}
+
+TEST_CASE("the largest kernels fit the portable 4 KiB of arguments") {
+    using number = std::complex<double>;
+    const auto a = counting<int>({2, 2, 2, 2, 2, 2, 2, 2});
+    std::vector<detail::node_ptr> values;
+    for (int i = 0; i < 8; ++i) {
+        expr<number> e = transpose(a);
+        for (int j = 0; j < 7; ++j) e = e + number(i, j);
+        values.push_back(node_of(e + flip(a) + flip(a, i)));
+    }
+    for (const auto& launch : detail::dry_run::of(values, {})) {
+        const std::string checked = launch.source.text + "static_assert(sizeof(arguments) <= 4096);";
+        CHECK_NOTHROW(compiler{90, any_driver}.compile(checked, launch.source.options));
+    }
+}
+
+TEST_CASE("a GPU gets the best target that NVRTC knows") {
+    const auto x = counting<float>({8});
+    const auto source =
+        detail::dry_run::of({&node_of(sum(astype<half>(x) * astype<bfloat16>(x))), 1}, {})[0].source;
+    for (const int architecture : {75, 80, 86, 89, 90, 100, 120}) {
+        const compiler nvrtc{architecture, any_driver};
+        CHECK(!nvrtc.compile(source.text, source.options).empty());
+        CHECK((nvrtc.target() == fmt::format("sm_{}", architecture) || architecture > 90));
+    }
+    CHECK(compiler{95, any_driver}.target() == "sm_90");
+
+    const compiler for_future_gpu{990, any_driver};
+    CHECK(for_future_gpu.target().starts_with("compute_"));
+    CHECK(contains(for_future_gpu.compile(source.text, source.options), ".entry " + source.name));
+}

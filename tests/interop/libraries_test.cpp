@@ -1,0 +1,371 @@
+// matmul, the solvers and the transforms against NumPy. Only [matmul] and [no_gpu] run on the host device.
+
+#include "support/check.hpp"
+#include "support/raw_cuda.hpp"
+#include "support/records.hpp"
+
+#include <kiln/fft.hpp>
+#include <kiln/linalg.hpp>
+
+#include <thread>
+
+using kiln::all;
+using kiln::matmul;
+using kiln::newaxis;
+using kiln::slice;
+using testing::holds;
+using complex = std::complex<double>;
+namespace fft = kiln::fft;
+namespace linalg = kiln::linalg;
+
+namespace {
+
+const testing::record& recorded(const char* key) { return testing::records("../interop/expected").at(key); }
+
+/// Converted on the host, which spares the stand-in a kernel for each pair of types.
+template <class T = double>
+kiln::gpu_array<T> input(const char* key) {
+    const auto convert = [&]<class Stored>(Stored) {
+        const kiln::gpu_array<Stored> stored{recorded(key).upload()};
+        std::vector<T> values;
+        for (const Stored value : stored.to_vector()) values.push_back(kiln::detail::convert_value<T>(value));
+        return kiln::to_gpu(values, stored.shape());
+    };
+    return recorded(key).type == kiln::detail::dtype::c128 ? convert(complex{}) : convert(double{});
+}
+
+/// Within 64 units in the last place of the element, or of 8 if that is larger.
+std::string differences(const kiln::array_like auto& actual, const char* key) {
+    return testing::differences(node_of(actual), recorded(key), {64, 8, false});
+}
+
+void check_as_numpy(const char* key, const kiln::array_like auto& actual) {
+    const std::string report = differences(actual, key);
+    INFO(key << ": " << report);
+    CHECK(report.empty());
+}
+
+/// The largest distance between two elements.
+template <class A, class B>
+double distance(const A& a, const B& b) {
+    REQUIRE(a.shape() == b.shape());
+    const auto first = a.to_vector();
+    const auto second = b.to_vector();
+    double worst = 0;
+    for (std::size_t i = 0; i < first.size(); ++i) {
+        const double each = std::abs(kiln::detail::convert_value<complex>(first[i]) -
+                                     kiln::detail::convert_value<complex>(second[i]));
+        if (each > worst || std::isnan(each)) worst = each;
+    }
+    return worst;
+}
+
+bool is_on_host() { return kiln::context::current().device().is_host(); }
+
+auto adjoint(const kiln::gpu_array<complex>& matrices) { return conj(moveaxis(matrices, -1, -2)); }
+
+} // namespace
+
+TEST_CASE("matmul follows NumPy's rules for vectors, stacks and broadcasts", "[matmul]") {
+    const auto a = input("a"), b = input("b"), v = input("v"), stack = input("stack"), other = input("other");
+    check_as_numpy("a@b", matmul(a, b));
+    check_as_numpy("a@v", matmul(a, v));
+    check_as_numpy("v@b", matmul(v, b));
+    check_as_numpy("v@v", matmul(v, v));
+    check_as_numpy("stack@b", matmul(stack, b));
+    check_as_numpy("stack@v", matmul(stack, v));
+    check_as_numpy("v@other", matmul(v, other));
+    check_as_numpy("a@other", matmul(a, other));
+    check_as_numpy("stack@other", matmul(stack, other));
+    check_as_numpy("a@b", squeeze(matmul(reshape(a, {1, 1, 1, 1, 1, 1, 3, 4}), b)));
+}
+
+TEST_CASE("matmul copies no operand that cuBLAS can walk", "[matmul]") {
+    const auto a = input("a"), b = input("b"), stack = input("stack");
+    const auto launches = testing::launches_in([&] {
+        check_as_numpy("b.T@a.T", matmul(transpose(b), transpose(a)));
+        check_as_numpy("a@a.T", matmul(a, transpose(a)));
+        check_as_numpy("column@b", matmul(b(all, 1), b));
+        check_as_numpy("blocks", matmul(a(slice{1, {}}, slice{1, {}}), b(slice{0, 3}, slice{2, {}})));
+        check_as_numpy("stack@stack.T", matmul(stack, moveaxis(stack, -1, -2)));
+    });
+    CHECK(launches == (is_on_host() ? 5 : 0));
+}
+
+TEST_CASE("matmul takes any view or expression", "[matmul]") {
+    const auto a = input("a"), b = input("b");
+    const slice backwards{{}, {}, -1}, even{{}, {}, 2};
+    check_as_numpy("scattered", matmul(a(backwards, even), b(even, even)));
+    check_as_numpy("reversed_stack@b", matmul(input("stack")(0, backwards), b));
+    check_as_numpy("a@b", matmul(-a, -b));
+    check_as_numpy("a@v", matmul(a, broadcast_to(input("v")(all, newaxis), {4, 2}))(all, 1));
+}
+
+TEMPLATE_TEST_CASE("matmul rounds each sum once", "[matmul]", kiln::half, kiln::bfloat16, float) {
+    const auto product = matmul(input<TestType>("a"), input<TestType>("b"));
+    STATIC_REQUIRE(holds<TestType, decltype(product)>);
+    CHECK(distance(product, input<TestType>("a@b")) == 0);
+}
+
+TEST_CASE("matmul promotes, and multiplies complex numbers, integers and bool", "[matmul]") {
+    using single = std::complex<float>;
+    check_as_numpy("c@d", matmul(input<complex>("c"), input<complex>("d")));
+    check_as_numpy("a@d", matmul(input("a"), input<complex>("d")));
+    CHECK(distance(matmul(input<single>("c"), input<single>("d")), input<complex>("c@d")) < 1e-5);
+    CHECK_ELEMENTS(matmul(testing::counting({2, 3}), testing::counting({3, 2})), 10, 13, 28, 40);
+    CHECK_ELEMENTS(matmul(kiln::to_gpu({true, true, false, false}, {2, 2}), kiln::to_gpu({true, true})), true,
+                   false);
+}
+
+TEST_CASE("matmul keeps all of a float's bits unless TF32 is allowed", "[matmul]") {
+    constexpr float fine = 1 + 0x1p-15F;
+    const auto a = kiln::to_gpu(std::vector(16 * 16, fine), {16, 16});
+    const auto b = kiln::to_gpu(std::vector(16 * 16, 1.0F), {16, 16});
+    CHECK(matmul(a, b)(3, 5).item() == 16 * fine);
+    // cuBLAS may decline the offer.
+    const float coarse = matmul(a, b, {.allow_tf32 = true})(3, 5).item();
+    CHECK((coarse == 16 || coarse == 16 * fine));
+}
+
+TEST_CASE("matmul over an empty axis gives zeros", "[matmul]") {
+    CHECK_ELEMENTS(matmul(kiln::empty({2, 0}), kiln::empty({0, 2})), 0, 0, 0, 0);
+    CHECK(matmul(kiln::empty({0, 3, 4}), input("b")).shape() == kiln::shape{0, 3, 5});
+}
+
+TEST_CASE("matmul refuses shapes that do not fit", "[matmul]") {
+    const auto a = input("a");
+    CHECK_REFUSED(kiln::shape_error,
+                  "matmul: shapes (3, 4) and (3, 4) do not align; the first must have as many columns",
+                  matmul(a, a));
+    CHECK_REFUSED(kiln::shape_error, "use * to multiply by a single number", matmul(a, a(0, 0)));
+    CHECK_REFUSED(kiln::shape_error, "matmul: shapes (2, 3) and (2,) do not broadcast",
+                  matmul(input("stack"), input("other")(all, 0)));
+}
+
+TEST_CASE("solve gives NumPy's solutions", "[linalg]") {
+    const auto square = input<complex>("square"), sides = input<complex>("sides");
+    check_as_numpy("solve", linalg::solve(square, sides));
+    check_as_numpy("solve_vector", linalg::solve(square, sides(0, 0, all, 0)));
+    check_as_numpy("solve_real", linalg::solve(input<float>("square")(0), input<float>("sides")(0, 0)));
+    check_as_numpy("square", square);
+    check_as_numpy("sides", sides);
+    CHECK(linalg::solve(kiln::empty({0, 0}), kiln::empty({0})).shape() == kiln::shape{0});
+    STATIC_REQUIRE(holds<double, decltype(linalg::solve(kiln::gpu_array<int>{}, kiln::gpu_array<float>{}))>);
+}
+
+TEST_CASE("cholesky gives NumPy's factor from the lower triangle", "[linalg]") {
+    check_as_numpy("cholesky", linalg::cholesky(input<complex>("definite")));
+    check_as_numpy("cholesky_real", linalg::cholesky(input<float>("definite")(0)));
+}
+
+TEST_CASE("eigh gives NumPy's values, and vectors that rebuild the matrix", "[linalg]") {
+    const auto [values, vectors] = linalg::eigh(input<complex>("definite"));
+    check_as_numpy("eigenvalues", values);
+    const auto square = input<complex>("square");
+    CHECK(distance(matmul(vectors * values(all, newaxis), adjoint(vectors)),
+                   matmul(square, adjoint(square))) < 1e-11);
+    check_as_numpy("eigenvalues_real", linalg::eigh(input<float>("definite")(0)).eigenvalues);
+}
+
+TEST_CASE("svd gives NumPy's values, and vectors that rebuild the matrix", "[linalg]") {
+    const bool is_wide = GENERATE(false, true);
+    const bool is_full = GENERATE(false, true);
+    const auto tall = input<complex>("tall");
+    const auto given = moveaxis(tall, -1, is_wide ? -2 : -1);
+    const auto [u, s, vh] = linalg::svd(given, {.full_matrices = is_full});
+    check_as_numpy("singular_values", s);
+    CHECK(u.shape() == kiln::shape{2, is_wide ? 3 : 4, is_full && !is_wide ? 4 : 3});
+    CHECK(vh.shape() == kiln::shape{2, is_full && is_wide ? 4 : 3, is_wide ? 4 : 3});
+    CHECK(distance(matmul(u(all, all, slice{0, 3}) * s(all, newaxis), vh(all, slice{0, 3})), given) < 1e-12);
+    CHECK(distance(matmul(adjoint(u), u)(1), kiln::eye(u.shape()[-1])) < 1e-12);
+    CHECK(distance(matmul(vh, adjoint(vh))(1), kiln::eye(vh.shape()[-2])) < 1e-12);
+}
+
+TEST_CASE("svd takes real and empty matrices", "[linalg]") {
+    check_as_numpy("singular_values_real", linalg::svd(input<float>("tall")(0)).s);
+    const auto [u, s, vh] = linalg::svd(kiln::empty({2, 0}));
+    CHECK_ELEMENTS(u, 1, 0, 0, 1);
+    CHECK(s.shape() == kiln::shape{0});
+    CHECK(vh.shape() == kiln::shape{0, 0});
+}
+
+TEST_CASE("the solvers say which matrix they cannot take, and why", "[linalg]") {
+    const auto pair = kiln::to_gpu({2.F, 0.F, 0.F, 2.F, 1.F, 2.F, 2.F, 4.F}, {2, 2, 2});
+    const auto b = kiln::to_gpu({2.F, 4.F});
+    CHECK_REFUSED(kiln::linalg_error, "solve: the matrix is singular", linalg::solve(pair(1), b));
+    CHECK_REFUSED(kiln::linalg_error, "solve: matrix 1 of 2 is singular", linalg::solve(pair, b));
+    CHECK_REFUSED(kiln::linalg_error, "cholesky: matrix 1 of 2 is not positive definite",
+                  linalg::cholesky(pair));
+    CHECK_ELEMENTS(linalg::solve(pair(0), b), 1, 2);
+    CHECK_REFUSED(kiln::shape_error, "eigh: shape (3, 4) is not square", linalg::eigh(input("a")));
+    CHECK_REFUSED(kiln::shape_error, "svd: shape (2,) is not that of a matrix", linalg::svd(b));
+    CHECK_REFUSED(kiln::shape_error, "the second must be (2,) or (..., 2, k)",
+                  linalg::solve(pair, input<float>("v")));
+}
+
+TEST_CASE("the decompositions refuse NaN and infinity in the part that they read", "[linalg]") {
+    const auto pair = kiln::to_gpu({4.F, NAN, 0.F, 9.F, 4.F, 0.F, NAN, 9.F}, {2, 2, 2});
+    CHECK_REFUSED(kiln::linalg_error, "cholesky: matrix 1 of 2 holds NaN", linalg::cholesky(pair));
+    CHECK_REFUSED(kiln::linalg_error, "eigh: matrix 1 of 2 holds NaN", linalg::eigh(pair));
+    CHECK_REFUSED(kiln::linalg_error, "svd: matrix 0 of 2 holds NaN", linalg::svd(pair));
+    CHECK_REFUSED(kiln::linalg_error, "svd: the matrix holds NaN or infinity",
+                  linalg::svd(kiln::to_gpu({1.F, 0.F, 0.F, INFINITY}, {2, 2})));
+    CHECK_ELEMENTS(linalg::cholesky(pair(0)), 2, 0, 0, 3);
+}
+
+TEST_CASE("complex transforms give NumPy's values, and leave their input alone", "[fft]") {
+    const auto z = input<complex>("z");
+    check_as_numpy("fft", fft::fft(z));
+    check_as_numpy("fft_middle", fft::fft(z, {.axis = 1}));
+    check_as_numpy("fft_cut", fft::fft(z, {.n = 3}));
+    check_as_numpy("fft_padded", fft::fft(z, {.n = std::size_t{5}, .axis = -2}));
+    check_as_numpy("fft_forward", fft::fft(z, {.norm = fft::norm::forward}));
+    check_as_numpy("fft_real", fft::fft(input<float>("x")));
+    check_as_numpy("ifft", fft::ifft(z));
+    check_as_numpy("ifft_middle_ortho", fft::ifft(z, {.axis = 1, .norm = fft::norm::ortho}));
+    check_as_numpy("ifft2", fft::ifft2(z, {.axes = {2, 0}}));
+    check_as_numpy("fftn_sized", fft::fftn(z, {.s = {2, 5}}));
+    check_as_numpy("ifftn_four", fft::ifftn(input<complex>("four")));
+    check_as_numpy("z", z);
+}
+
+TEST_CASE("an unscaled transform of an array's first or last axes is one call of cuFFT", "[fft]") {
+    const auto z = input<complex>("z");
+    const auto x = input("x");
+    CHECK(testing::launches_in([&] {
+              check_as_numpy("fft_first", fft::fft(z, {.axis = 0}));
+              check_as_numpy("ifft_forward", fft::ifft(z, {.norm = fft::norm::forward}));
+              check_as_numpy("fft2", fft::fft2(z));
+              check_as_numpy("fft2_first", fft::fft2(z, {.axes = {1, 0}}));
+              check_as_numpy("fftn", fft::fftn(z));
+              check_as_numpy("rfft", fft::rfft(x));
+          }) == 0);
+}
+
+TEST_CASE("real transforms give NumPy's values, and leave their input alone", "[fft]") {
+    const auto x = input("x");
+    check_as_numpy("rfft_single", fft::rfft(input<float>("x")));
+    check_as_numpy("rfft_unaligned", fft::rfft(x(0, 1)));
+    check_as_numpy("rfft_first", fft::rfft(x, {.n = 4, .axis = 0}));
+    check_as_numpy("rfft2", fft::rfft2(x, {.axes = {2, 1}, .norm = fft::norm::ortho}));
+    check_as_numpy("rfftn_four", fft::rfftn(input("four")));
+    check_as_numpy("x", x);
+
+    // This is the spectrum of no real signal.
+    const auto z = input<complex>("z");
+    check_as_numpy("irfft", fft::irfft(z));
+    check_as_numpy("irfft_single", fft::irfft(input<std::complex<float>>("z")));
+    check_as_numpy("irfft_odd", fft::irfft(z, {.n = 7}));
+    check_as_numpy("irfft_padded", fft::irfft(z, {.n = 8, .axis = 1}));
+    check_as_numpy("irfft2", fft::irfft2(z));
+    check_as_numpy("irfftn", fft::irfftn(z, {.s = {3, 2, 3}, .axes = {2, 0, 1}}));
+    check_as_numpy("z", z);
+
+    STATIC_REQUIRE(holds<complex, decltype(fft::rfft(kiln::gpu_array<int>{}))>);
+    STATIC_REQUIRE(holds<float, decltype(fft::irfft(kiln::gpu_array<kiln::half>{}))>);
+}
+
+TEST_CASE("transforms take an empty batch, and refuse an empty signal and bad axes", "[fft]") {
+    const auto none = kiln::empty<complex>({0, 4});
+    CHECK(fft::ifft(none).shape() == kiln::shape{0, 4});
+    CHECK(fft::irfft(none).shape() == kiln::shape{0, 6});
+    CHECK_ELEMENTS(fft::fft(none(all, 0), {.n = 2}), 0, 0);
+    CHECK_REFUSED(kiln::value_error, "fft: axis 0 of shape (0, 4) would have 0 points",
+                  fft::fft(none, {.axis = 0}));
+    CHECK_REFUSED(kiln::value_error, "would have -2 points", fft::irfft(none, {.n = -2}));
+    CHECK_REFUSED(kiln::index_error, "fft2: axis -2 is out of range for rank 1", fft::fft2(input("v")));
+    CHECK_REFUSED(kiln::index_error, "fftn: axis -1 is out of range for rank 0", fft::fftn(input("v")(0)));
+    CHECK_REFUSED(kiln::value_error, "appears twice", fft::fftn(none, {.axes = {1, -1}}));
+    CHECK_REFUSED(kiln::value_error, "give one length for each axis", fft::fft2(none, {.s = {4}}));
+}
+
+TEST_CASE("the plan cache is bounded, and drops no plan that is still at work", "[fft]") {
+    const testing::never_finishing_unasked strict;
+    const auto ones = kiln::to_gpu(std::vector<complex>(40, 1));
+    std::vector<kiln::gpu_array<complex>> spectra(40);
+    for (std::size_t n = 1; n <= 40; ++n) spectra[n - 1] = fft::fft(ones, {.n = n});
+    for (const auto& each : spectra)
+        CHECK(std::abs(each(0).item() - static_cast<double>(each.size())) < 1e-12);
+
+    void* stand_in = ::dlopen("libcufft.so.12", RTLD_NOW | RTLD_NOLOAD);
+    if (void* count = stand_in ? ::dlsym(stand_in, "stand_in_live_plans") : nullptr)
+        CHECK(reinterpret_cast<std::size_t (*)()>(count)() == 32);
+}
+
+TEST_CASE("library calls keep program order across streams, threads and GPUs", "[order]") {
+    const auto work = [](int gpu, std::string& report) {
+        const kiln::context owner{kiln::device::cuda(gpu % kiln::device::count())};
+        const kiln::stream writer{owner}, reader{owner};
+        const kiln::stream_scope on_writer{writer};
+        // One stream writes an input before and after the other reads it.
+        const auto race = [&](const char* key, auto given, auto call) {
+            given = -kiln::eval(-given);
+            const auto result = [&] {
+                const kiln::stream_scope on_reader{reader};
+                return call(given);
+            }();
+            given = -given;
+            report += differences(result, key);
+        };
+        for (int round = 0; round < 5; ++round) {
+            race("a@b", input("a"), [](const auto& a) { return matmul(a, input("b")); });
+            race("a@b", input("b"), [](const auto& b) { return matmul(input("a"), b); });
+            race("rfft", input("x"), [](const auto& x) { return fft::rfft(x); });
+            race("eigenvalues", input<complex>("definite"),
+                 [](const auto& a) { return linalg::eigh(a).eigenvalues; });
+        }
+    };
+    // The first use reads the file, which the threads must not all do.
+    recorded("a");
+    std::array<std::string, 4> reports;
+    std::array<std::thread, 4> threads;
+    for (std::size_t i = 0; i < threads.size(); ++i)
+        threads[i] = std::thread{work, static_cast<int>(i), std::ref(reports[i])};
+    for (std::thread& each : threads) each.join();
+    CHECK(reports == std::array<std::string, 4>{});
+}
+
+TEST_CASE("a steady loop of library calls takes all its memory from the pool", "[order]") {
+    const auto a = input("a"), b = input("b");
+    const auto step = [&] { fft::rfft(matmul(a, b)); };
+    step();
+    const std::uint64_t before = kiln::stats().driver_allocations;
+    for (int i = 0; i < 10; ++i) step();
+    CHECK(kiln::stats().driver_allocations == before);
+}
+
+TEST_CASE("the host device says that it cannot solve or transform", "[no_gpu]") {
+    const kiln::stream_scope on_host{kiln::stream{kiln::context{kiln::device::host()}}};
+    CHECK_REFUSED(kiln::unsupported, "cholesky: the host device cannot run cuSOLVER",
+                  linalg::cholesky(kiln::eye(2)));
+    CHECK_REFUSED(kiln::unsupported, "rfft: the host device cannot run cuFFT", fft::rfft(kiln::eye(2)));
+}
+
+TEST_CASE("a missing library names its package", "[no_gpu]") {
+    const kiln::detail::library_names absent{"cuNONE", "libcunone", "libcunone.so.1", "libcunone.so.2"};
+    CHECK_REFUSED(
+        kiln::unsupported,
+        "cuNONE was not found. Install NVIDIA's package libcunone, or add the folder of libcunone.so.2",
+        kiln::detail::nvidia_library{absent, 13});
+    CHECK_REFUSED(kiln::unsupported, "the folder of libcunone.so.1",
+                  kiln::detail::nvidia_library{absent, 12});
+}
+
+TEST_CASE("a library's failure is given in words", "[no_gpu]") {
+    const kiln::detail::cufft_library cufft{CUDA_VERSION / 1000};
+    const kiln::detail::cusolver_library cusolver{CUDA_VERSION / 1000};
+    CHECK_REFUSED(kiln::cuda_error, "fft: cuFFT failed with status 16 (not supported)",
+                  cufft.check(CUFFT_NOT_SUPPORTED, "fft"));
+    CHECK_REFUSED(kiln::out_of_memory, "(allocation failed)", cufft.check(CUFFT_ALLOC_FAILED, "fft"));
+    CHECK_REFUSED(kiln::cuda_error, "(not supported)", cusolver.check(CUSOLVER_STATUS_NOT_SUPPORTED, "svd"));
+    CHECK_REFUSED(kiln::cuda_error, "cuSOLVER failed with status 31",
+                  cusolver.check(CUSOLVER_STATUS_INVALID_WORKSPACE, "svd"));
+}
+
+TEST_CASE("NVIDIA's libraries have every function that kiln looks up", "[no_gpu]") {
+    constexpr int newest = CUDA_VERSION / 1000;
+    CHECK(kiln::detail::cublas_library{newest}.status_name(CUBLAS_STATUS_ALLOC_FAILED) ==
+          std::string{"CUBLAS_STATUS_ALLOC_FAILED"});
+    CHECK_NOTHROW(kiln::detail::cusolver_library{newest});
+    CHECK_NOTHROW(kiln::detail::cufft_library{newest});
+}

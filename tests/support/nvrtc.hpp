@@ -1,0 +1,27 @@
+#pragma once
+
+// The real NVRTC, which needs no GPU.
+
+#include "check.hpp"
+
+#include <kiln/exec/dry_run.hpp>
+
+namespace testing {
+
+inline constexpr int any_driver = 13;
+
+/// Compiles the kernels of a statement, and returns how each was scheduled.
+inline std::vector<kiln::detail::schedule> compile(std::span<const kiln::detail::node_ptr> values,
+                                                   const kiln::detail::schedule_limits& limits = {}) {
+    static const kiln::detail::compiler nvrtc{90, any_driver};
+    std::vector<kiln::detail::schedule> plans;
+    for (const auto& launch : kiln::detail::dry_run::of(values, limits)) {
+        INFO(launch.source.text);
+        CHECK(!contains(launch.source.text, "#include"));
+        CHECK(nvrtc.compile(launch.source.text, launch.source.options).starts_with("\177ELF"));
+        plans.push_back(launch.plan);
+    }
+    return plans;
+}
+
+} // namespace testing
