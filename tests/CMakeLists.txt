@@ -20,7 +20,7 @@ target_compile_features(scenario_runner PRIVATE cxx_std_20)
 
 set(source_folders core runtime jit plan ops exec array algorithm io interop)
 add_custom_target(areas_on_gpu)
-foreach(area stand_in ${source_folders} examples benchmarks docs released packaging)
+foreach(area stand_in ${source_folders} formulas examples benchmarks docs released packaging)
     add_custom_target(area_${area})
     add_custom_target(area_${area}_on_gpu)
     add_dependencies(areas_on_gpu area_${area}_on_gpu)
