@@ -5,6 +5,7 @@
 #include "handle_table.hpp"
 #include "machine.hpp"
 #include "opengl.hpp"
+#include "trace.hpp"
 
 #include <bit>
 #include <chrono>
@@ -51,6 +52,7 @@ struct event {
 struct loaded_module {
     context* owner;
     void* library;
+    std::string source_digest;
     std::vector<variable_entry> variables{};
     vector_clock last_launches{};
 };
@@ -66,9 +68,18 @@ struct function {
 struct launch_shape {
     launch_extents size;
     unsigned shared_bytes;
+    bool may_start_early = false;
 
     unsigned blocks() const { return size.grid.x * size.grid.y * size.grid.z; }
     unsigned threads() const { return size.block.x * size.block.y * size.block.z; }
+
+    std::string text() const {
+        const auto triple = [](extents each) {
+            return std::to_string(each.x) + ',' + std::to_string(each.y) + ',' + std::to_string(each.z);
+        };
+        return "grid " + triple(size.grid) + " block " + triple(size.block) + " shared " +
+               std::to_string(shared_bytes) + (may_start_early ? " early" : "");
+    }
 
     void check(const function& kernel) const {
         if (blocks() == 0 || size.grid.x >> 31U != 0 || std::max(size.grid.y, size.grid.z) > 65535 ||
@@ -166,17 +177,22 @@ struct driver_state {
         return kernel;
     }
 
-    /// Launch attributes are ignored, which leaves plain stream order.
+    /// Launch attributes are only traced, which leaves plain stream order.
     void launch(const CUlaunchConfig& config, CUfunction handle, void** parameters) {
         launch({{{config.gridDimX, config.gridDimY, config.gridDimZ},
                  {config.blockDimX, config.blockDimY, config.blockDimZ}},
-                config.sharedMemBytes},
+                config.sharedMemBytes,
+                config.numAttrs > 0},
                handle, parameters, queue_of(config.hStream));
     }
 
     void launch(const launch_shape& shape, CUfunction handle, void** parameters, stream_number queue) {
         const function& kernel = function_of(handle);
         shape.check(kernel);
+        if (trace::is_on()) {
+            trace::add_launch(kernel.name + ' ' + modules[kernel.home].source_digest + " | " + shape.text(),
+                              *kernel.parameters, parameters, gpus.memory);
+        }
         context& owner = current();
         if (owner.fault.code != CUDA_SUCCESS) return;
         // Any kernel may use any variable of its module.

@@ -5,11 +5,13 @@
 
 namespace stand_in {
 
-/// An image is a listing of its symbols that ends in a NUL, then this, then a shared library.
+/// An image is a listing of its symbols that ends in a NUL, then this, then a shared library, then the
+/// options and the source.
 struct image_header {
     static constexpr const char* listing_start = ".target stand_in\n";
 
     unsigned long long library_bytes = 0;
+    unsigned long long source_bytes = 0;
 };
 
 /// A library exports one for each kernel, as stand_in_kernel_NAME.

@@ -5,6 +5,13 @@
 
 namespace stand_in {
 
+/// With STAND_IN_DRY_RUN set, a program of full size meets all of an H100's multiprocessors, and its kernels
+/// and copies into device memory do nothing. Only its trace is of use.
+inline bool is_dry_run() {
+    static const bool is_asked_for = std::getenv("STAND_IN_DRY_RUN") != nullptr;
+    return is_asked_for;
+}
+
 /// The memory and work of two GPUs. Work runs as soon as it is queued, and is then checked against every
 /// order in which a real device might have run it.
 class machine {
@@ -48,7 +55,7 @@ public:
         if (from && from->place == allocation::pinned) transfers_.watch(source, current);
         if (!to || to->place == allocation::pinned)
             transfers_.hold_back(target, source.data(), current);
-        else
+        else if (!is_dry_run())
             std::memcpy(target.data(), source.data(), target.size);
     }
 
@@ -64,6 +71,7 @@ public:
 
     kernel_fault launch(const grid& launched, const char* name, int device, stream_number stream) {
         const work current = order.queue(stream, name);
+        if (is_dry_run()) return {};
         footprint touched{memory, transfers_, device};
         kernel_fault fault = run(launched, touched);
         touched.add_unreported_writes();

@@ -18,11 +18,13 @@ inline void load_module(CUmodule* made, const void* image) {
     image_header header;
     std::memcpy(&header, listing.data() + listing.size() + 1, sizeof header);
     const scratch_file file;
-    file.write({listing.data() + listing.size() + 1 + sizeof header, header.library_bytes});
+    const char* contents = listing.data() + listing.size() + 1 + sizeof header;
+    file.write({contents, header.library_bytes});
     void* library = ::dlopen(file.path().c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!library) violation(::dlerror());
 
-    loaded_module loaded{&owner, library};
+    loaded_module loaded{&owner, library,
+                         trace::add_source({contents + header.library_bytes, header.source_bytes})};
     for (const auto* each = static_cast<const variable_entry*>(::dlsym(library, "stand_in_variables"));
          each && each->name; ++each) {
         loaded.variables.push_back(*each);

@@ -60,7 +60,9 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram handle, int count, const char* cons
         std::ofstream{std::filesystem::path{header_folder} / name} << text;
     }
     command += " -I'" + header_folder + "'";
+    std::string source;
     for (const std::string_view option : std::span{options, static_cast<std::size_t>(count)}) {
+        if (!option.starts_with("-I")) source += "// " + std::string{option} + '\n';
         if (option.starts_with("-D") || option.starts_with("-I")) command += " '" + std::string{option} + "'";
     }
     command += " -x c++ - -x none " STAND_IN_LIBRARIES " -o '" + library.path() + "' 2>'" + log.path() + "'";
@@ -75,9 +77,10 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram handle, int count, const char* cons
     if (status != 0) return NVRTC_ERROR_COMPILATION;
 
     const std::string bytes = library.read();
-    const stand_in::image_header header{.library_bytes = bytes.size()};
+    source += compiled.source;
+    const stand_in::image_header header{.library_bytes = bytes.size(), .source_bytes = source.size()};
     compiled.image = translated.listing + '\0' +
-                     std::string{reinterpret_cast<const char*>(&header), sizeof header} + bytes;
+                     std::string{reinterpret_cast<const char*>(&header), sizeof header} + bytes + source;
     return NVRTC_SUCCESS;
 }
 
