@@ -9,7 +9,7 @@
 #include <kiln/array/texture.ipp>
 #include <kiln/array/transfer.ipp>
 #include <kiln/array/user_function.ipp>
-#include <kiln/exec/cuda/recipe.ipp>
+#include <kiln/exec/cuda/launch.ipp>
 #include <kiln/exec/evaluate.ipp>
 #include <kiln/io/diagnose.ipp>
 #include <kiln/io/npy.ipp>

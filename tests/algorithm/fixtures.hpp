@@ -2,6 +2,8 @@
 
 #include "support/check.hpp"
 
+#include <kiln/exec/cuda/launch.hpp>
+
 #include <numeric>
 #include <random>
 
@@ -11,10 +13,14 @@ namespace testing {
 /// so that small inputs reach the paths of huge ones.
 class small_tiles {
 public:
-    explicit small_tiles(bool is_wanted = true);
+    explicit small_tiles(bool is_wanted = true) {
+        if (!is_wanted) return;
+        kiln::detail::set_limits(kiln::detail::schedule_limits{
+            .multiprocessors = 1, .max_narrow_index = 0, .most_held = 1, .unsampled_bytes = 4096});
+    }
     small_tiles(const small_tiles&) = delete;
     small_tiles& operator=(const small_tiles&) = delete;
-    ~small_tiles();
+    ~small_tiles() { kiln::detail::set_limits(std::nullopt); }
 };
 
 /// Seeded numbers from `lowest` to `highest`.

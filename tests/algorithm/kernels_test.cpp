@@ -4,8 +4,8 @@
 
 #include <kiln/algorithm/text/look_back.hpp>
 #include <kiln/algorithm/text/sort.hpp>
-#include <kiln/exec/cuda/launcher.hpp>
-#include <kiln/exec/cuda/recipe_writer.hpp>
+#include <kiln/exec/cuda/kernel/kernel_writer.hpp>
+#include <kiln/jit/compiler.hpp>
 
 #include <filesystem>
 #include <fstream>
@@ -13,14 +13,6 @@
 
 using namespace kiln;
 using namespace testing;
-
-small_tiles::small_tiles(bool is_wanted) {
-    if (!is_wanted) return;
-    detail::per_thread<detail::launcher>::get().set_limits(detail::schedule_limits{
-        .multiprocessors = 1, .max_narrow_index = 0, .most_held = 1, .unsampled_bytes = 4096});
-}
-
-small_tiles::~small_tiles() { detail::per_thread<detail::launcher>::get().set_limits(std::nullopt); }
 
 namespace {
 

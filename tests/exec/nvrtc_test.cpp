@@ -3,10 +3,11 @@
 using namespace kiln;
 using namespace testing;
 using detail::compiler;
+namespace families = detail::families;
 
 namespace {
 
-detail::schedule compile_one(const array_like auto& value, const detail::schedule_limits& limits = {}) {
+detail::any_schedule compile_one(const array_like auto& value, const detail::schedule_limits& limits) {
     const auto plans = compile({&node_of(value), 1}, limits);
     REQUIRE(plans.size() == 1);
     return plans[0];
@@ -20,7 +21,10 @@ TEST_CASE("every schedule compiles, with 32-bit and 64-bit indices") {
     for (const bool is_wide : {false, true}) {
         detail::schedule_limits limits;
         if (is_wide) limits.max_narrow_index = 0;
-        const auto form = [&](const auto& value) { return compile_one(value, limits).form; };
+        const auto form = [&](const auto& value) { return common_part(compile_one(value, limits)).form; };
+        const auto rows = [&](const auto& value) {
+            return std::get<families::rows::schedule>(compile_one(value, limits));
+        };
 
         CHECK(form(a + 3 * a).has_wide_indices == is_wide);
         CHECK(form(a + a(0) * a(all, 0, newaxis)).width == 4);
@@ -29,20 +33,22 @@ TEST_CASE("every schedule compiles, with 32-bit and 64-bit indices") {
         CHECK(form(astype<std::complex<double>>(a)).width == 1);
         CHECK(!form(reshape(a(0, slice{0, 300}), {100, 3}) + a(0, slice{0, 3})).chunks_stay_in_rows);
         CHECK(form(flip(a) * flip(bytes)).unroll > 1);
-        CHECK(form(transpose(a) * transpose(bytes)).family == detail::kernel_family::tiles);
-        CHECK(form(a - max(a, {1}, keepdims)).lanes > 32);
-        CHECK(form(a - var(a)).blocks_per_row == 8);
-        CHECK(!form(a - var(a, 0, keepdims)).lanes_are_adjacent);
+        CHECK(std::holds_alternative<families::tiles::schedule>(
+            compile_one(transpose(a) * transpose(bytes), limits)));
+        CHECK(rows(a - max(a, {1}, keepdims)).lanes > 32);
+        CHECK(rows(a - var(a)).blocks_per_row == 8);
+        CHECK(!rows(a - var(a, 0, keepdims)).order.lanes_are_adjacent);
         CHECK(form(sum(reshape(a, {-1, 2}), 1)).unroll > 1);
-        CHECK(form(argmin(sum(reshape(a, {-1, 1, 32}) * a(slice{0, 9}, slice{0, 32}), 2), 1)).held == 8);
+        CHECK(rows(argmin(sum(reshape(a, {-1, 1, 32}) * a(slice{0, 9}, slice{0, 32}), 2), 1)).held == 8);
 
-        CHECK(compile_one(sum(a * a), limits).splits > 1);
+        CHECK(std::get<families::reduction::schedule>(compile_one(sum(a * a), limits)).splits > 1);
         CHECK(form(argmax(a, 1)).width == 4);
         CHECK(form(var(a(all, slice{1, {}}))).width == 1);
         CHECK(form(min(bytes(all, slice{1, {}}), {1})).width == 16);
         CHECK(form(mean(reshape(a, {-1, 64}), 0)).width == 4);
         CHECK(form(argmax(reshape(a(0, slice{0, 3000}), {-1, 3}), 0)).width == 12);
-        CHECK(!form(sum(a, {})).lanes_are_adjacent);
+        CHECK(!std::get<families::reduction::schedule>(compile_one(sum(a, {}), limits))
+                   .order.lanes_are_adjacent);
     }
 }
 

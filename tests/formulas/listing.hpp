@@ -7,7 +7,7 @@ namespace formulas {
 /// Makes terms, and keeps the C++ that would make them again.
 class listing {
 public:
-    static constexpr std::string_view preamble = R"(#include <kiln/exec/cuda/launcher.hpp>
+    static constexpr std::string_view preamble = R"(#include <kiln/exec/cuda/launch.hpp>
 #include <kiln/kiln.hpp>
 
 using namespace kiln;

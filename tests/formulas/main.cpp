@@ -3,7 +3,9 @@
 
 #include "generator.hpp"
 
-#include <kiln/exec/cuda/launcher.hpp>
+#include <kiln/exec/cuda/launch.hpp>
+
+#include <unistd.h>
 
 #include <charconv>
 #include <csignal>
@@ -33,7 +35,7 @@ public:
 
     /// What is wrong, if anything.
     std::string run() {
-        kiln::detail::per_thread<kiln::detail::launcher>::get().set_limits(limits_);
+        kiln::detail::set_limits(limits_);
         targets_.empty() ? evaluate() : assign();
         for (const term& each : results_) {
             if (shape_of(*each.real) != kiln::shape{each.extents()})
@@ -67,7 +69,7 @@ private:
         if (!random_.one_in(3)) return;
         limits_ = {.multiprocessors = 1, .max_serial_rounds = 1, .max_narrow_index = 0, .cached_bytes = 0};
         code_.line(
-            "detail::per_thread<detail::launcher>::get().set_limits(detail::schedule_limits{\n        "
+            "detail::set_limits(detail::schedule_limits{\n        "
             ".multiprocessors = 1, .max_serial_rounds = 1, .max_narrow_index = 0, .cached_bytes = 0})");
     }
 

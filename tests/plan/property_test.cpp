@@ -2,7 +2,7 @@
 
 #include "support/check.hpp"
 
-#include <kiln/exec/cuda/launcher.hpp>
+#include <kiln/exec/cuda/launch.hpp>
 
 #include <numeric>
 #include <random>
@@ -188,7 +188,7 @@ void vary_limits(unsigned seed) {
     std::optional<detail::schedule_limits> limits;
     if (seed % 2 == 1)
         limits = {.multiprocessors = 1, .max_serial_rounds = 1, .max_narrow_index = 0, .cached_bytes = 0};
-    detail::per_thread<detail::launcher>::get().set_limits(limits);
+    detail::set_limits(limits);
 }
 
 constexpr unsigned seeds = 60;

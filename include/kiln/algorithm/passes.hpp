@@ -1,11 +1,11 @@
 #pragma once
 
-#include <kiln/exec/accesses.hpp>
-#include <kiln/exec/cuda/recipe.hpp>
-#include <kiln/exec/cuda/schedules/vector_access.hpp>
+#include <kiln/exec/cuda/families/recipes/conditions.hpp>
+#include <kiln/exec/cuda/launch.hpp>
 #include <kiln/exec/feed.hpp>
 #include <kiln/exec/host/block_evaluator.hpp>
 #include <kiln/jit/launch.hpp>
+#include <kiln/plan/accesses.hpp>
 
 // What the algorithms share in running a fed program, on either device.
 
@@ -21,33 +21,6 @@ inline stream_scope on_device_of(std::string_view operation, std::initializer_li
     return stream_scope{working_stream(device_of(operation, operands))};
 }
 
-/// Fits a form to a kernel whose threads read a program's values, `width` at a time, and hold about 128
-/// bytes. Chunks run through the axes from `first` to `last`.
-inline kernel_form form_for(const program& code, int width, int first, int last,
-                            const schedule_limits& limits) {
-    kernel_form form;
-    form.family = kernel_family::recipe;
-    // With three blocks to a multiprocessor, wide values and many inputs would spill registers.
-    form.resident_blocks = width < 4 || code.inputs.size() > 4 ? 2 : 3;
-    const int copies = std::min(copies_allowed(code), 32);
-    vector_access{code, first, last}.impose(form, std::min(width, copies));
-
-    std::int64_t read = 0;
-    for (const array_operand& input : code.inputs) read += input.is_counter ? 0 : input.element_bytes();
-    const std::int64_t held = std::max(read * form.width, vector_bytes * form.width / width);
-    form.unroll =
-        power_of_two_below(128 / held, std::min<std::int64_t>(copies / form.width, limits.most_held));
-
-    // The last tile may reach far beyond the end.
-    std::int64_t largest = code.kept_size() * code.reduced_size();
-    for (const array_operand& input : code.inputs) {
-        const auto [lowest, highest] = reach_of(code.extents, input.place.strides);
-        largest = std::max(largest, highest - lowest);
-    }
-    form.has_wide_indices = largest > limits.max_narrow_index;
-    return form;
-}
-
 /// For chunks in row-major order.
 inline kernel_form form_for(const program& code, int width, const context_state& where) {
     return form_for(code, width, 0, code.extents.rank() - 1, limits_for(where));
@@ -56,8 +29,6 @@ inline kernel_form form_for(const program& code, int width, const context_state&
 inline int vector_of(dtype type) {
     return static_cast<int>(vector_bytes / static_cast<std::int64_t>(bytes_of(type)));
 }
-
-inline std::int64_t tile_size(const kernel_form& form) { return form.threads * form.width * form.unroll; }
 
 inline region part_of(const region& all, std::size_t offset, std::size_t bytes) {
     return all.owner ? region{all.owner, all.address + offset, bytes} : region{};

@@ -15,7 +15,7 @@ namespace kiln::detail {
 inline void scan_along(const program& code, const operation& combine, const node& result,
                        stream_state& stream) {
     const kernel_form form = form_for(code, vector_of(combine.result), stream.context);
-    const std::int64_t tiles = ceil_div(result.size, tile_size(form));
+    const std::int64_t tiles = ceil_div(result.size, form.tile_size());
     const tile_chain chain{tiles, tiles, bytes_of(combine.result), stream};
     launch({.name = "scan",
             .text = {kernel_text::warp_scans, kernel_text::tile_reading, kernel_text::tile_chain,

@@ -52,7 +52,7 @@ inline void scatter_on_gpu(const program& code, const array_span& target, bool a
     kernel_form form = form_for(code, std::min(vector_of(target.type), 4) * (counts ? 2 : 1), stream.context);
     form.unroll = std::min(form.unroll, 4);
     const std::int64_t size = code.kept_size();
-    const std::int64_t tiles = ceil_div(size, tile_size(form));
+    const std::int64_t tiles = ceil_div(size, form.tile_size());
     if (!adds) {
         return launch({.name = "put",
                        .text = {kernel_text::scattering, kernel_text::put},

@@ -3,7 +3,7 @@
 #include <kiln/algorithm/sort_job.hpp>
 #include <kiln/algorithm/text/look_back.hpp>
 #include <kiln/algorithm/text/sort.hpp>
-#include <kiln/exec/cuda/text/feeding.hpp>
+#include <kiln/exec/cuda/families/recipes/text.hpp>
 
 namespace kiln::detail {
 
@@ -177,7 +177,7 @@ private:
         // Long enough to make up for adding a block's counts to the row's, and short enough for 32 bits.
         const std::int64_t share = rows_ * length_ / (4 * limits_.multiprocessors * form.resident_blocks);
         const std::int64_t stretch =
-            ceil_div(std::clamp<std::int64_t>(share, 1, 1 << 30), tile_size(form)) * tile_size(form);
+            ceil_div(std::clamp<std::int64_t>(share, 1, 1 << 30), form.tile_size()) * form.tile_size();
         const std::int64_t stretches = ceil_div(length_, stretch);
         launch({.name = "count_digits",
                 .text = {kernel_text::key_order, kernel_text::count_digits},

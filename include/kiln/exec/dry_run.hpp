@@ -1,7 +1,6 @@
 #pragma once
 
 #include <kiln/exec/cuda/scheduler.hpp>
-#include <kiln/exec/cuda/source_writer.hpp>
 #include <kiln/plan/planner.hpp>
 
 namespace kiln::detail {
@@ -12,7 +11,7 @@ public:
     struct launch {
         kernel_source source;
         std::string summary;
-        schedule plan;
+        any_schedule plan;
     };
 
     static std::vector<launch> of(std::span<const node_ptr> values, const schedule_limits& limits) {
@@ -35,24 +34,12 @@ private:
     }
 
     void run(const program& kernel) override {
-        const schedule plan = choose_schedule(kernel, limits_);
-        launches_.push_back({source_writer{kernel, plan.form}.write(), summarise(kernel, plan), plan});
+        const any_schedule chosen = choose_schedule(kernel, limits_);
+        const schedule& plan = common_part(chosen);
+        launches_.push_back({plan.write(kernel), plan.summary(kernel), chosen});
     }
 
-    int blocks_per_row() const override { return limits_.blocks_per_row(); }
-
-    static std::string summarise(const program& kernel, const schedule& plan) {
-        const kernel_form& form = plan.form;
-        std::string text = fmt::format("over {}", to_string(kernel.extents));
-        if (kernel.has_rows()) text += fmt::format(", holding rows of {}", kernel.row_length());
-        if (form.blocks_per_row > 1) text += fmt::format(" in clusters of {} blocks", form.blocks_per_row);
-        if (kernel.is_reduction()) text += fmt::format(", reducing {} to one", kernel.reduced_size());
-        text += fmt::format(": {} block{} of {} threads, ", plan.blocks, plan.blocks == 1 ? "" : "s",
-                            form.threads);
-        if (form.family == kernel_family::tiles)
-            text += fmt::format("tiles of {} by {}, ", form.tile_rows, form.tile_columns());
-        return text + (form.width > 1 ? fmt::format("vectors of {}", form.width) : "strided");
-    }
+    fold_policy folds() const override { return families::rows::policy_for(limits_); }
 
     schedule_limits limits_;
     std::vector<launch> launches_;

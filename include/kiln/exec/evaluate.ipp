@@ -48,9 +48,10 @@ private:
         }
     }
 
-    int blocks_per_row() const override {
+    fold_policy folds() const override {
         const context_state& where = stream_->context;
-        return where.is_host() ? 1 : per_thread<launcher>::get().limits_for(where).blocks_per_row();
+        return families::rows::policy_for(where.is_host() ? schedule_limits{.largest_cluster = 1}
+                                                          : per_thread<launcher>::get().limits_for(where));
     }
 
     flat_statement flat_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/jit/kernel_source.hpp>
 #include <kiln/jit/stored_compiler.hpp>
 #include <kiln/runtime/context_state.hpp>
 
@@ -7,12 +8,6 @@
 #include <unordered_map>
 
 namespace kiln::detail {
-
-struct kernel_source {
-    std::string name;
-    std::string text;
-    std::vector<std::string> options;
-};
 
 inline std::string recipe_of_options(const std::vector<std::string>& options) {
     std::string recipe;

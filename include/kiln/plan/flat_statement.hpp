@@ -23,30 +23,23 @@ public:
         return is_new || !writes_what_it_reads();
     }
 
-    std::int64_t size() const { return target_->size; }
-
     /// Equal for statements whose programs differ only in their scalars' values, and in addresses that are
     /// aligned alike.
     std::string_view key() const {
         return {reinterpret_cast<const char*>(entries_.data()), count_ * sizeof(entry)};
     }
 
-    /// Both go in the program's order, in which the target is the last array.
-    template <class Visit>
-    void for_each_array(Visit visit) const {
-        for (std::size_t i = 0; i < count_; ++i) {
-            if (nodes_[i]->as<node::leaf>()) visit(*nodes_[i], i + 1 < count_ ? use::read : use::write);
+    /// These go in the program's order, as its own do.
+    void for_each_input(auto visit) const {
+        for (std::size_t i = 0; i + 1 < count_; ++i) {
+            if (nodes_[i]->as<node::leaf>()) visit(operand_in(*nodes_[i]));
         }
     }
-    template <class Visit>
-    void for_each_scalar(Visit visit) const {
+    void for_each_target(auto visit) const { visit(operand_in(*target_)); }
+    void for_each_scalar(auto visit) const {
         for (std::size_t i = 0; i < count_; ++i) {
             if (const auto* constant = nodes_[i]->as<scalar_value>()) visit(*constant);
         }
-    }
-
-    static array_operand operand_in(const node& array) {
-        return operand_for(array, {array.as<node::leaf>()->place.offset, {{array.size > 1 ? 1 : 0}}});
     }
 
     /// Makes the program that the planner would.
@@ -80,6 +73,10 @@ private:
         std::uint64_t details;
     };
 
+    static array_operand operand_in(const node& array) {
+        return operand_for(array, {array.as<node::leaf>()->place.offset, {{array.size > 1 ? 1 : 0}}});
+    }
+
     /// Of an offset, a schedule may depend on the remainder by 64.
     static std::uint64_t describe(const node& source) {
         const auto type = static_cast<std::uint64_t>(source.type);
@@ -88,6 +85,8 @@ private:
         const std::uint64_t kind = 1U + (array->is_counter ? 2U : 0U) + (source.size > 1 ? 4U : 0U);
         return type | kind << 8U | static_cast<std::uint64_t>(array->place.offset & 63) << 16U;
     }
+
+    std::int64_t size() const { return target_->size; }
 
     /// Lists a node after its operands, once, and returns its place.
     std::size_t visit(const node& next) {
@@ -115,10 +114,9 @@ private:
     bool writes_what_it_reads() const {
         const array_operand written = operand_in(*target_);
         bool is_overwritten = false;
-        for_each_array([&](const node& array, use) {
-            if (&array == target_ || !may_alias(array.as<node::leaf>()->memory.get(), written.memory)) return;
-            const array_operand read = operand_in(array);
-            is_overwritten |= may_overlap(size(), read, written) && !are_same_elements(size(), read, written);
+        for_each_input([&](const array_operand& read) {
+            if (may_alias(read.memory, written.memory) && !are_same_elements(size(), read, written))
+                is_overwritten |= may_overlap(size(), read, written);
         });
         return is_overwritten;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <kiln/plan/index_map.hpp>
-#include <kiln/plan/row_fusion.hpp>
+#include <kiln/plan/program.hpp>
 #include <kiln/plan/stages.hpp>
 
 #include <cstring>

@@ -4,6 +4,7 @@
 #include <kiln/plan/collapse.hpp>
 #include <kiln/plan/lowering.hpp>
 #include <kiln/plan/overlap.hpp>
+#include <kiln/plan/splitter.hpp>
 
 namespace kiln::detail {
 
@@ -186,19 +187,20 @@ private:
     template <class LowerOutputs>
     void lower_fused_or_not(const shape& extents, std::optional<axis_set> reduced,
                             LowerOutputs lower_outputs) {
-        const auto try_fusing = [&](int blocks_per_row) {
-            lowering_.restart(extents, reduced, blocks_per_row * row_limits::longest);
+        const fold_policy folds = executor_->folds();
+        const auto try_fusing = [&](std::int64_t longest_row) {
+            lowering_.restart(extents, reduced, longest_row);
             lower_outputs();
             if (!code_.has_rows()) return true;
             // A fold over a stage that is still missing may do better as the outer half of a nested
             // reduction.
             const bool spans_rows = code_.extents.rank() == extents.rank();
             return (spans_rows || reduced || lowering_.missing().empty()) &&
-                   is_worth_fusing(code_, spans_rows, blocks_per_row);
+                   folds.is_worth_fusing(code_, spans_rows, longest_row);
         };
-        if (try_fusing(executor_->blocks_per_row())) return;
+        if (try_fusing(folds.longest_row)) return;
         // That long row may have kept a shorter one from being chosen.
-        if (code_.row_length() > row_limits::longest && try_fusing(1)) return;
+        if (code_.row_length() > folds.longest_in_block && try_fusing(folds.longest_in_block)) return;
         lowering_.restart(extents, reduced);
         lower_outputs();
     }

@@ -174,6 +174,12 @@ struct program {
         return largest != inputs.end() && footprint(*largest) > 0 ? &*largest : nullptr;
     }
 
+    void for_each_input(auto visit) const { std::for_each(inputs.begin(), inputs.end(), visit); }
+    void for_each_scalar(auto visit) const { std::for_each(scalars.begin(), scalars.end(), visit); }
+    void for_each_target(auto visit) const {
+        for (const output& result : outputs) visit(result.target);
+    }
+
     template <class Self, class Visit>
     static void for_each_array(Self& code, Visit visit) {
         for (auto& input : code.inputs) visit(input);
@@ -205,6 +211,16 @@ inline array_operand operand_for(const node& array, const layout& place) {
     return {array.type, elements.is_counter, elements.memory.get(), place};
 }
 
+/// When a kernel should compute reductions itself, as folds.
+struct fold_policy {
+    /// Bounds on a row's length: for any kernel, and for one block.
+    std::int64_t longest_row;
+    std::int64_t longest_in_block;
+    /// `spans_rows` says that the outputs have an element for each point, not one for each row. `longest` is
+    /// the bound that the program was lowered under.
+    bool (*is_worth_fusing)(const program& code, bool spans_rows, std::int64_t longest);
+};
+
 /// What the planner hands its kernels to.
 class executor {
 public:
@@ -213,8 +229,7 @@ public:
     /// The program is collapsed and within a kernel's bounds, and has at least one result. No output overlaps
     /// an input, except element for element.
     virtual void run(const program& kernel) = 0;
-    /// The most blocks that can share a row.
-    virtual int blocks_per_row() const = 0;
+    virtual fold_policy folds() const = 0;
 
 protected:
     ~executor() = default;

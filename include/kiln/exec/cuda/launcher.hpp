@@ -1,24 +1,26 @@
 #pragma once
 
 #include <kiln/core/hash.hpp>
-#include <kiln/exec/accesses.hpp>
-#include <kiln/exec/cuda/kernel_arguments.hpp>
+#include <kiln/exec/cuda/families/recipes/family.hpp>
+#include <kiln/exec/cuda/kernel/argument_packer.hpp>
 #include <kiln/exec/cuda/kernel_table.hpp>
 #include <kiln/exec/cuda/scheduler.hpp>
-#include <kiln/exec/cuda/source_writer.hpp>
 #include <kiln/jit/launch.hpp>
+#include <kiln/plan/accesses.hpp>
+#include <kiln/plan/flat_statement.hpp>
 
 #include <cstring>
 
 namespace kiln::detail {
 
-/// Launches programs for one thread.
+/// Launches one thread's generated kernels: those of statements, and the algorithms' recipes.
 class launcher {
 public:
-    /// Replaces the device's limits on this thread.
     void set_limits(const std::optional<schedule_limits>& limits) {
         limits_ = limits;
-        recent_programs_ = recent_statements_ = {};
+        for (recent_launches* recent : {&recent_programs_, &recent_statements_}) {
+            for (known_launch& each : *recent) each.context = nullptr;
+        }
     }
 
     schedule_limits limits_for(const context_state& where) const {
@@ -32,24 +34,12 @@ public:
         known_launch& known = slot_for(recent_programs_, signature_.text());
         if (!known.matches(signature_.text(), where)) prepare(known, signature_.text(), code, where);
 
-        const schedule& plan = known.plan;
+        const schedule& plan = common_part(*known.plan);
         // A kernel that starts where the one before it ended finds that part of its inputs in the cache.
-        launch_details details{plan.form.family == kernel_family::elementwise
-                                   ? continues_statement && !last_ran_backwards_
-                                   : plan.runs_backwards};
-        last_ran_backwards_ = details.runs_backwards;
-
+        last_ran_backwards_ = plan.runs_backwards(continues_statement && !last_ran_backwards_);
         list_accesses(code, accesses_);
-        if (plan.splits > 1) {
-            const auto states =
-                static_cast<std::size_t>(plan.blocks * (plan.form.threads / plan.lanes) * plan.form.breadth);
-            details.partials = allocate_storage(where, states * state_bytes(code), stream);
-            details.tickets = stream.zeroed_scratch(static_cast<std::size_t>(plan.tiles) * sizeof(unsigned));
-            accesses_.push_back({details.partials.get(), use::write});
-            accesses_.push_back({details.tickets.get(), use::write});
-        }
-        arguments_.pack(code, plan, details);
-        start(known, stream);
+        start(*known.kernel, plan, code, stream,
+              {.runs_backwards = last_ran_backwards_, .takes = known.takes});
     }
 
     void run(const flat_statement& statement, stream_state& stream) {
@@ -61,11 +51,28 @@ public:
             prepare(known, statement.key(), lowered_, where);
         }
         list_accesses(statement, accesses_);
-        arguments_.pack(statement, known.plan);
-        start(known, stream);
+        start(*known.kernel, common_part(*known.plan), statement, stream, {.takes = known.takes});
+    }
+
+    /// A program with no outputs stands for none.
+    void run(const recipe& algorithm, const kernel_form& form, const program& code, stream_state& stream) {
+        const families::recipes::schedule plan{algorithm, form, code};
+        signature_.restart(code, stream.context);
+        const loaded_kernel& kernel = kernel_for(code, plan, stream.context);
+        list_accesses(code, accesses_);
+        argument_packer job{stream, accesses_, form.has_wide_indices};
+        plan.list_job(job);
+        start(kernel, plan, code, stream, {.job = job.data()});
     }
 
 private:
+    struct launch_details {
+        bool runs_backwards = false;
+        duration takes = duration::any;
+        /// A recipe's first parameter.
+        void* job = nullptr;
+    };
+
     /// A loop's statements mostly come with the shapes that they had last time.
     struct known_launch {
         /// Null until the entry is whole.
@@ -73,7 +80,7 @@ private:
         std::string key;
         const loaded_kernel* kernel = nullptr;
         duration takes{};
-        schedule plan;
+        std::optional<any_schedule> plan;
 
         bool matches(std::string_view wanted, const context_state& where) const {
             return context == &where && key == wanted;
@@ -93,22 +100,24 @@ private:
         return recent[state % recent.size()];
     }
 
-    /// The signature must have been started with the program.
+    /// These two need the signature to have been started with the program.
     void prepare(known_launch& known, std::string_view key, const program& code, context_state& where) {
         known.context = nullptr;
         known.key = key;
-        known.plan = choose_schedule(code, limits_for(where));
-        if (known.plan.blocks > std::numeric_limits<std::int32_t>::max()) {
-            throw unsupported(
-                fmt::format("a kernel over shape {} needs {} blocks, and CUDA allows 2^31 - 1; work in "
-                            "smaller pieces",
-                            to_string(code.extents), known.plan.blocks));
-        }
-        known.kernel = &kernels_.find(where, signature_, known.plan.form, {}, [&] {
-            return source_writer{code, known.plan.form}.write();
-        });
+        known.kernel = &kernel_for(
+            code, common_part(known.plan.emplace(choose_schedule(code, limits_for(where)))), where);
         known.takes = duration_of(code);
         known.context = &where;
+    }
+
+    const loaded_kernel& kernel_for(const program& code, const schedule& plan, context_state& where) {
+        if (plan.blocks > std::numeric_limits<std::int32_t>::max()) {
+            throw unsupported(fmt::format(
+                "the {} kernel{} needs {} blocks, and CUDA allows 2^31 - 1; work in smaller pieces",
+                plan.name, code.outputs.empty() ? "" : " over shape " + to_string(code.extents),
+                plan.blocks));
+        }
+        return kernels_.find(where, signature_, code, plan);
     }
 
     static duration duration_of(const program& code) {
@@ -116,11 +125,16 @@ private:
         return points <= (1 << 20) / (4 + std::ssize(code.steps)) ? duration::brief : duration::any;
     }
 
-    void start(const known_launch& known, stream_state& stream) {
-        void* parameter = arguments_.data();
-        const launch_shape size{{static_cast<unsigned>(known.plan.blocks), 1, 1},
-                                {static_cast<unsigned>(known.plan.form.threads), 1, 1}};
-        launch(stream, *known.kernel, size, &parameter, accesses_, known.takes);
+    /// The operands' accesses must have been listed.
+    template <class Operands>
+    void start(const loaded_kernel& kernel, const schedule& plan, const Operands& operands,
+               stream_state& stream, const launch_details& details) {
+        argument_packer arguments{stream, accesses_, plan.form.has_wide_indices};
+        list_arguments(arguments, plan, operands, details.runs_backwards);
+        std::array<void*, 2> parameters{details.job, arguments.data()};
+        const launch_shape size{{static_cast<unsigned>(plan.blocks), 1, 1},
+                                {static_cast<unsigned>(plan.form.threads), 1, 1}};
+        launch(stream, kernel, size, &parameters[details.job ? 0 : 1], accesses_, details.takes);
     }
 
     std::optional<schedule_limits> limits_;
@@ -130,7 +144,6 @@ private:
     recent_launches recent_programs_;
     recent_launches recent_statements_;
     kernel_table kernels_;
-    kernel_arguments arguments_;
     std::vector<access> accesses_;
 };
 

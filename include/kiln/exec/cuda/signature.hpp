@@ -10,8 +10,7 @@ class signature {
 public:
     std::string_view text() const { return {reinterpret_cast<const char*>(words_.data()), 8 * size_}; }
 
-    /// Starts with a program's steps and types, which with a form decide the source that source_writer
-    /// writes.
+    /// Starts with a program's steps and types, which with a form decide its kernel's source.
     void restart(const program& code, const context_state& where) {
         size_ = 0;
         word* next = room_for(2 + code.inputs.size() + code.scalars.size() + 3 * code.outputs.size() +
@@ -49,6 +48,11 @@ public:
             for (int axis = 0; axis < rank; ++axis) *next++ = static_cast<word>(array.place.strides[axis]);
         });
         end_at(next);
+    }
+
+    void add_number(std::int64_t number) {
+        *room_for(1) = static_cast<word>(number);
+        ++size_;
     }
 
     template <class Plain>

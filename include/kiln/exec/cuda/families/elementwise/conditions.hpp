@@ -1,0 +1,40 @@
+#pragma once
+
+#include <kiln/exec/cuda/families/elementwise/schedule.hpp>
+#include <kiln/exec/cuda/kernel/vector_access.hpp>
+
+namespace kiln::detail::families::elementwise {
+
+/// Whether a thread would compute for long on a single vector, with no other read under way meanwhile. Only
+/// programs small enough for 40 registers count, since the remedy is to give each thread a second chunk.
+inline bool starves_memory(const program& code, const kernel_form& form) {
+    const auto is_streamed = [&](const array_operand& input) {
+        return code.footprint(input) >= code.kept_size();
+    };
+    const auto is_wide = [](const step& each) { return bytes_of(each.type()) > 4; };
+    return std::ssize(code.steps) * form.width >= 64 && code.steps.size() <= 24 && code.inputs.size() <= 3 &&
+           std::count_if(code.inputs.begin(), code.inputs.end(), is_streamed) == 1 &&
+           std::none_of(code.steps.begin(), code.steps.end(), is_wide);
+}
+
+inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits&) {
+    if (code.has_rows() || code.is_reduction()) return std::nullopt;
+    schedule plan{code};
+    kernel_form& form = plan.form;
+    const int copies = copies_allowed(code);
+    vector_access{code, 0, code.extents.rank() - 1}.choose(form, copies, false);
+    const std::int64_t chunk_bytes = form.width * widest_element(code, true);
+    if (chunk_bytes < vector_bytes) {
+        form.unroll =
+            power_of_two_below(2 * vector_bytes / chunk_bytes, std::clamp(copies / form.width, 1, 8));
+        form.resident_blocks = code.inputs.size() > 8 ? 2 : 4;
+    } else if (starves_memory(code, form)) {
+        form.unroll = 2;
+        form.resident_blocks = 6;
+    }
+    form.spares_cache = !code.reached.empty();
+    plan.blocks = ceil_div(code.kept_size(), form.tile_size());
+    return plan;
+}
+
+} // namespace kiln::detail::families::elementwise

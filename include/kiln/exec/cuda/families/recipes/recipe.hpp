@@ -1,0 +1,54 @@
+#pragma once
+
+#include <kiln/exec/cuda/kernel/argument_list.hpp>
+
+#include <optional>
+
+namespace kiln::detail {
+
+/// A member of the `job` that a recipe's kernel gets: a long long or a pointer.
+class job_member {
+public:
+    job_member(std::string_view name, std::int64_t number) : declaration_(name), number_(number) {}
+    job_member(std::string_view pointer, const region& memory, use intent)
+        : declaration_(pointer), memory_(memory), intent_(intent) {}
+
+    void list_in(argument_list& list) const {
+        intent_ ? list.pointer(declaration_, memory_, *intent_) : list.numbers({{declaration_, number_}});
+    }
+
+private:
+    /// A number's name, or a pointer's type and name.
+    std::string_view declaration_;
+    std::int64_t number_ = 0;
+    region memory_;
+    std::optional<use> intent_;
+};
+
+/// An algorithm's kernel, and the arguments of one launch. Its lists die with the full expression that makes
+/// it.
+struct recipe {
+    struct constant {
+        std::string_view name;
+        std::int64_t value;
+    };
+    struct alias {
+        std::string_view name;
+        dtype type;
+    };
+
+    /// Two recipes with one name have the same text and members.
+    std::string_view name;
+    /// Pieces of CUDA source. `$kernel_head` opens the kernel, whose parameters are `job`, and `args` if a
+    /// program feeds it.
+    std::initializer_list<std::string_view> text;
+    /// The text can use these, and `threads`, as constexpr values and type names.
+    std::initializer_list<constant> constants{};
+    std::initializer_list<alias> types{};
+    /// The text calls it `combine`.
+    const operation* combine = nullptr;
+    std::initializer_list<job_member> job;
+    std::int64_t blocks;
+};
+
+} // namespace kiln::detail

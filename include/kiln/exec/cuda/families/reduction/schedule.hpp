@@ -1,0 +1,63 @@
+#pragma once
+
+#include <kiln/exec/cuda/kernel/combining.hpp>
+
+#include <optional>
+
+namespace kiln::detail::families::reduction {
+
+/// A block makes a tile of results with `lanes` threads for each chunk of them, and `splits` blocks share a
+/// tile.
+struct schedule final : detail::schedule {
+    lane_order order;
+    /// The neighbouring results that a chunk covers.
+    int breadth = 1;
+    /// The input at whose first aligned element each result's chunks start; -1 to start at once.
+    int aligned_by = -1;
+    /// A bit for each input that has one element for each result.
+    std::uint64_t constant_inputs = 0;
+
+    std::int64_t results;
+    std::int64_t length;
+    int lanes = 1;
+    std::int64_t tiles = 0;
+    std::int64_t splits = 1;
+    /// What a thread holds for one result.
+    std::int64_t state_bytes = 0;
+
+    explicit schedule(const program& code)
+        : detail::schedule("reduction", code), results(code.kept_size()), length(code.reduced_size()) {}
+
+    /// Suits any program with reduced outputs and no rows.
+    static std::optional<schedule> choose(const program& code, const schedule_limits& limits);
+
+    void list_form(form_list add) const override {
+        order.list(add);
+        add("breadth", breadth);
+        add("is_split", splits > 1);
+        add({}, aligned_by);
+        add({}, constant_inputs);
+    }
+
+    void list_geometry(argument_list& list, bool runs_backwards) const override {
+        list.numbers({{"results", results},
+                      {"length", length},
+                      {"lanes_log2", std::countr_zero(static_cast<unsigned>(lanes))},
+                      {"tiles", tiles},
+                      {"splits", splits},
+                      {"runs_backwards", runs_backwards}});
+        const auto if_split = [&](std::int64_t count) {
+            return static_cast<std::size_t>(splits > 1 ? count : 0);
+        };
+        list.scratch("void* partials", if_split(blocks * (form.threads / lanes) * breadth * state_bytes));
+        list.zeroed_scratch("unsigned* tickets", if_split(tiles) * sizeof(unsigned));
+    }
+
+    kernel_source write(const program& code) const override;
+
+    /// A constant input mostly comes from a pass that has just left the data's end in the cache. The
+    /// direction decides a sum's last bits, so it may not depend on what really ran before.
+    bool runs_backwards(bool) const override { return constant_inputs != 0; }
+};
+
+} // namespace kiln::detail::families::reduction

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <kiln/exec/cuda/kernel/limits.hpp>
+#include <kiln/plan/splitter.hpp>
+
+// When a kernel should compute reductions itself, as folds, instead of reading them from earlier kernels. It
+// then holds each row in its threads' registers, which is what bounds a row's length.
+
+namespace kiln::detail::families::rows {
+
+struct row_limits {
+    /// In one block, for one input of 4 bytes or less. Wider or more inputs shorten it in proportion.
+    static constexpr std::int64_t longest = 32768;
+    /// For rows that run across memory, of which a block must take 16 side by side.
+    static constexpr std::int64_t longest_across = 2048;
+    /// Below this, writing a result for each row to memory would be a noticeable share of the traffic.
+    static constexpr std::int64_t short_row = 128;
+    /// The most rows that one thread reduces one after another.
+    static constexpr std::int64_t most_nested = 512;
+    static constexpr std::size_t most_inputs = 16;
+    static constexpr std::size_t most_state_bytes = 40;
+};
+
+/// Whether the main input's neighbours in memory lie in the same row.
+inline bool rows_run_along_memory(const program& code) {
+    const array_operand* input = code.largest_input();
+    const int axis = input ? code.fastest_axis(*input) : -1;
+    return axis < 0 || code.roles[axis] == axis_role::in_row;
+}
+
+/// The register bytes that each point of a row takes. Inputs that all rows share are read when needed.
+inline std::int64_t bytes_held_for_each_point(const program& code) {
+    std::int64_t bytes = 0;
+    for (const array_operand& input : code.inputs) {
+        const bool is_shared = code.kept_size() > 1 && !code.varies_along(input, axis_role::kept);
+        if (!input.is_counter && !is_shared && code.varies_along(input, axis_role::in_row))
+            bytes += input.element_bytes();
+    }
+    return std::max<std::int64_t>(bytes, 4);
+}
+
+inline bool is_worth_fusing(const program& code, bool spans_rows, std::int64_t longest_row) {
+    if (!fits_one_kernel(code) || code.inputs.size() > row_limits::most_inputs) return false;
+    const std::int64_t length = code.row_length();
+    const bool is_along = rows_run_along_memory(code);
+    const std::int64_t blocks = ceil_div(length * bytes_held_for_each_point(code),
+                                         4 * (is_along ? row_limits::longest : row_limits::longest_across));
+    if (blocks > (is_along ? longest_row / row_limits::longest : 1)) return false;
+    // A few rows keep a few multiprocessors busy, which only a short formula can afford.
+    if (blocks > 1 && blocks * code.kept_size() < 64 && code.steps.size() > 16) return false;
+
+    std::size_t state_bytes = 0;
+    bool has_dependent_folds = false;
+    bool has_epilogue = false;
+    std::array<bool, program::max_steps> follows_fold{};
+    for (std::size_t i = 0; i < code.steps.size(); ++i) {
+        const step& each = code.steps[i];
+        const bool follows = std::any_of(each.used().begin(), each.used().end(), [&](value used) {
+            return used.from == value::list::steps && follows_fold[used.index];
+        });
+        (each.fold ? has_dependent_folds : has_epilogue) |= follows;
+        follows_fold[i] = follows || each.fold;
+        state_bytes += each.fold ? each.fold->state_bytes : 0;
+    }
+    if (state_bytes > (is_along ? 4 : 1) * row_limits::most_state_bytes) return false;
+
+    if (code.is_reduction()) {
+        const std::int64_t rows = code.reduced_size();
+        return length <= row_limits::short_row &&
+               rows <= (code.kept_size() >= 1024 ? row_limits::most_nested : 32);
+    }
+    const bool is_small = code.kept_size() * length <= row_limits::longest;
+    if (spans_rows && !is_small) {
+        // A large input that lies the other way would be read an element at a time.
+        const auto disagrees = [&](const array_operand& input) {
+            return code.footprint(input) >= code.kept_size() * length &&
+                   (code.roles[code.fastest_axis(input)] == axis_role::in_row) != is_along;
+        };
+        if (std::any_of(code.inputs.begin(), code.inputs.end(), disagrees)) return false;
+    }
+    // What remains saves a pass over the input, a temporary of some size, or a launch that is most of the
+    // time.
+    return spans_rows || has_dependent_folds || (is_small ? has_epilogue : length <= row_limits::short_row);
+}
+
+inline int most_blocks_per_row(const schedule_limits& limits) {
+    return power_of_two_below(limits.multiprocessors, limits.largest_cluster);
+}
+
+inline fold_policy policy_for(const schedule_limits& limits) {
+    return {most_blocks_per_row(limits) * row_limits::longest, row_limits::longest, is_worth_fusing};
+}
+
+} // namespace kiln::detail::families::rows

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <kiln/exec/cuda/kernel/argument_list.hpp>
+#include <kiln/runtime/submit.hpp>
+
+#include <bit>
+#include <cstring>
+
+namespace kiln::detail {
+
+/// The bytes of a struct, for one launch. It holds that launch's scratch memory.
+class argument_packer final : public argument_list {
+public:
+    /// The memory behind each pointer joins `accesses`.
+    argument_packer(stream_state& stream, std::vector<access>& accesses, bool has_wide_indices)
+        : stream_(stream), accesses_(accesses), has_wide_indices_(has_wide_indices) {}
+
+    void* data() { return words_.data(); }
+
+    void numbers(std::initializer_list<number> members) override {
+        for (const number& each : members) add(each.value);
+    }
+
+    void axes(std::string_view, const shape& extents) override {
+        for (const std::int64_t extent : extents) add_axis(extent);
+    }
+
+    void pointer(std::string_view, const region& memory, use intent) override {
+        add(memory.address);
+        if (memory.owner) accesses_.push_back({memory.owner, intent});
+    }
+
+    void scratch(std::string_view declaration, std::size_t bytes) override {
+        hold(declaration, bytes > 0 ? allocate_storage(stream_.context, bytes, stream_) : storage_ptr{});
+    }
+
+    void zeroed_scratch(std::string_view declaration, std::size_t bytes) override {
+        hold(declaration, bytes > 0 ? stream_.zeroed_scratch(bytes) : storage_ptr{});
+    }
+
+    void array(char, const array_operand& operand, std::span<const int> axis_order) {
+        operand.is_counter ? add(operand.place.offset) : add(operand.address());
+        for (const int axis : axis_order) add(operand.place.strides[axis]);
+    }
+
+    void scalar(char, const scalar_value& constant) {
+        std::memcpy(&words_[count_], constant.bytes.data(), constant.bytes.size());
+        count_ += bytes_of(constant.type) > 8 ? 2U : 1U;
+    }
+
+    void option(char, std::size_t, double given) { add(given); }
+
+private:
+    void add(auto word) { words_[count_++] = std::bit_cast<unsigned long long>(word); }
+
+    void hold(std::string_view declaration, storage_ptr memory) {
+        pointer(declaration, whole(memory), use::write);
+        if (memory) held_.at(held_count_++) = std::move(memory);
+    }
+
+    // Granlund and Montgomery's division by an invariant. It is exact for dividends that leave the sign bit
+    // clear.
+    void add_axis(std::int64_t extent) {
+        __extension__ using product = unsigned __int128;
+        const auto divisor = static_cast<std::uint64_t>(std::max<std::int64_t>(extent, 1));
+        const auto shift = static_cast<std::uint64_t>(std::bit_width(divisor - 1));
+        const std::uint64_t excess = (std::uint64_t{1} << shift) - divisor;
+        add(extent);
+        add((has_wide_indices_ ? static_cast<std::uint64_t>((product{excess} << 64U) / divisor)
+                               : (excess << 32U) / divisor) +
+            1);
+        add(shift);
+    }
+
+    stream_state& stream_;
+    std::vector<access>& accesses_;
+    bool has_wide_indices_;
+    std::array<storage_ptr, 2> held_;
+    std::size_t held_count_ = 0;
+    std::size_t count_ = 0;
+    /// Left uninitialised, and of a type that cannot alias the counts and strides, because each launch pays.
+    std::array<unsigned long long, 4096 / 8> words_;
+};
+
+} // namespace kiln::detail

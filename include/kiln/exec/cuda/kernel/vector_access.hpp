@@ -1,0 +1,141 @@
+#pragma once
+
+#include <kiln/exec/cuda/kernel/form.hpp>
+#include <kiln/exec/cuda/kernel/limits.hpp>
+#include <kiln/plan/program.hpp>
+
+namespace kiln::detail {
+
+inline constexpr std::int64_t vector_bytes = 16;
+
+/// How often the steps may be repeated in the source before it compiles slowly or spills registers.
+inline int copies_allowed(const program& code) {
+    return power_of_two_below(768 / (std::ssize(code.steps) + 8 * std::ssize(code.inputs) + 1), 64);
+}
+
+/// Whether each element serves so many points that it nearly always comes from the cache.
+inline bool is_reused(const program& code, const array_operand& array) {
+    for (int axis = 0; axis < code.extents.rank(); ++axis) {
+        if (array.place.strides[axis] == 0 && code.extents[axis] >= 16) return true;
+    }
+    return false;
+}
+
+/// Of the widest array that is not a counter, nor with `skips_reused` one that is_reused.
+inline std::int64_t widest_element(const program& code, bool skips_reused = false) {
+    std::int64_t widest = 1;
+    program::for_each_array(code, [&](const array_operand& array) {
+        if (!array.is_counter && !(skips_reused && is_reused(code, array)))
+            widest = std::max(widest, array.element_bytes());
+    });
+    return widest;
+}
+
+/// Of the input that matters most.
+inline std::int64_t main_element(const program& code) {
+    const array_operand* input = code.largest_input();
+    return input ? input->element_bytes() : 4;
+}
+
+/// Proves which arrays can be moved as vectors when chunks run through axes `first` to `last` of a collapsed
+/// program.
+class vector_access {
+public:
+    vector_access(const program& code, int first, int last) : code_(code), first_(first), last_(last) {}
+
+    bool stays_in_rows(int width) const { return first_ >= last_ || code_.extents[last_] % width == 0; }
+
+    access_pattern pattern_of(const array_operand& array, int width) const {
+        if (first_ > last_) return access_pattern::strided;
+        // The axes that a chunk may span must read as one run, and every step along the others must stay
+        // aligned.
+        const int first_spanned = stays_in_rows(width) ? last_ : first_;
+        bool is_constant = true;
+        bool is_run = true;
+        bool is_aligned = array.place.offset % width == 0;
+        std::int64_t run = 1;
+        for (int axis = code_.extents.rank() - 1; axis >= 0; --axis) {
+            const std::int64_t stride = array.place.strides[axis];
+            const bool is_spanned = axis >= first_spanned && axis <= last_;
+            is_constant = is_constant && (!is_spanned || stride == 0);
+            is_run = is_run && (!is_spanned || stride == run);
+            is_aligned = is_aligned && (is_spanned || stride % width == 0);
+            if (is_spanned) run *= code_.extents[axis];
+        }
+        if (is_constant) return access_pattern::repeated;
+        if (is_run && is_aligned && array.is_counter && shares_work()) return access_pattern::aligned;
+        return is_run && (is_aligned || array.is_counter) ? access_pattern::packed : access_pattern::strided;
+    }
+
+    /// Sets the widest vectors, up to `most` elements, that the outputs and most inputs allow; else leaves
+    /// the form alone. With `needs_whole_chunks` the width divides the last axis. Staged inputs keep their
+    /// pattern.
+    void choose(kernel_form& form, int most, bool needs_whole_chunks) const {
+        if (first_ > last_) return;
+        std::int64_t widest = 1;
+        std::int64_t widest_reused = 1;
+        for_each_walked([&](const array_operand& array, std::size_t, bool) {
+            if (array.is_counter || array.place.strides[last_] != 1) return;
+            std::int64_t& of_its_kind = is_reused(code_, array) ? widest_reused : widest;
+            of_its_kind = std::max(of_its_kind, array.element_bytes());
+        });
+        // A reused input may take two vectors for a chunk, but only as vectors.
+        widest = std::max(widest, widest_reused / 2);
+        for (int width = std::min(static_cast<int>(vector_bytes / widest), most); width > 0; width /= 2) {
+            if (needs_whole_chunks && code_.extents[last_] % width != 0) continue;
+            if (try_width(form, width, width * widest_reused <= vector_bytes)) return;
+        }
+    }
+
+    /// Sets that width whatever the inputs allow. Those that cannot be read as vectors are read by strides.
+    void impose(kernel_form& form, int width) const {
+        form.width = width;
+        form.chunks_stay_in_rows = stays_in_rows(width);
+        for (std::size_t i = 0; i < code_.inputs.size(); ++i)
+            form.patterns[i] = pattern_of(code_.inputs[i], width);
+    }
+
+private:
+    bool shares_work() const {
+        return std::any_of(code_.steps.begin(), code_.steps.end(),
+                           [](const step& each) { return each.function && each.function->shares_work; });
+    }
+
+    template <class Visit>
+    void for_each_walked(Visit visit) const {
+        std::size_t next = 0;
+        for (const array_operand& input : code_.inputs) visit(input, next++, false);
+        for (const output& each : code_.outputs) {
+            const bool is_walked =
+                !each.fold && (!code_.has_rows() || code_.varies_along(each.target, axis_role::in_row));
+            if (is_walked) visit(each.target, next, true);
+            ++next;
+        }
+    }
+
+    bool try_width(kernel_form& form, int width, bool may_gather) const {
+        auto patterns = form.patterns;
+        int packed = 0;
+        int gathered = 0;
+        bool are_outputs_packed = true;
+        for_each_walked([&](const array_operand& array, std::size_t index, bool is_output) {
+            if (patterns[index] == access_pattern::staged) return;
+            const access_pattern pattern = patterns[index] = pattern_of(array, width);
+            if (array.is_counter && (is_output || pattern != access_pattern::aligned)) return;
+            packed += pattern == access_pattern::packed || pattern == access_pattern::aligned ? 1 : 0;
+            gathered += pattern == access_pattern::strided ? 1 : 0;
+            are_outputs_packed = are_outputs_packed && (!is_output || pattern == access_pattern::packed);
+        });
+        if (!are_outputs_packed || packed == 0 || gathered > (may_gather ? packed : 0)) return false;
+        form.patterns = patterns;
+        form.width = width;
+        form.chunks_stay_in_rows = stays_in_rows(width);
+        return true;
+    }
+
+    const program& code_;
+    int first_;
+    int last_;
+};
+
+} // namespace kiln::detail
