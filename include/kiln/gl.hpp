@@ -2,7 +2,7 @@
 
 // OpenGL's buffers and images as views and surfaces. It needs no OpenGL header or library of its own.
 
-#include <kiln/interop/gl.hpp>
+#include <kiln/interop/gl/gl.hpp>
 #include <kiln/kiln.hpp>
 
-#include <kiln/interop/gl.ipp>
+#include <kiln/interop/gl/gl.ipp>

@@ -2,7 +2,7 @@
 
 // Arrays and events that other processes can open.
 
-#include <kiln/interop/ipc.hpp>
+#include <kiln/interop/ipc/ipc.hpp>
 #include <kiln/kiln.hpp>
 
-#include <kiln/interop/ipc.ipp>
+#include <kiln/interop/ipc/ipc.ipp>

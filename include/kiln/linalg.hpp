@@ -2,6 +2,6 @@
 
 // Matrix products through cuBLAS, and solvers through cuSOLVER. It needs their headers; nothing is linked.
 
-#include <kiln/interop/decompositions.hpp>
-#include <kiln/interop/matmul.hpp>
+#include <kiln/interop/linalg/decompositions.hpp>
+#include <kiln/interop/linalg/matmul.hpp>
 #include <kiln/kiln.hpp>

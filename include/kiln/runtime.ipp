@@ -3,20 +3,20 @@
 // The definitions behind runtime.hpp.
 
 #include <kiln/core/shape.ipp>
-#include <kiln/runtime/device.ipp>
+#include <kiln/runtime/device/device.ipp>
 
-#include <kiln/runtime/borrowed.ipp>
-#include <kiln/runtime/context.ipp>
-#include <kiln/runtime/copy.ipp>
-#include <kiln/runtime/event.ipp>
-#include <kiln/runtime/fill.ipp>
-#include <kiln/runtime/graph.ipp>
-#include <kiln/runtime/memory_pool.ipp>
-#include <kiln/runtime/pinned_range.ipp>
-#include <kiln/runtime/pinned_vector.ipp>
-#include <kiln/runtime/storage.ipp>
-#include <kiln/runtime/stream.ipp>
-#include <kiln/runtime/timer.ipp>
+#include <kiln/runtime/device/context.ipp>
+#include <kiln/runtime/graph/graph.ipp>
+#include <kiln/runtime/memory/borrowed.ipp>
+#include <kiln/runtime/memory/memory_pool.ipp>
+#include <kiln/runtime/memory/pinned_vector.ipp>
+#include <kiln/runtime/memory/storage.ipp>
+#include <kiln/runtime/stream/event.ipp>
+#include <kiln/runtime/stream/stream.ipp>
+#include <kiln/runtime/stream/timer.ipp>
+#include <kiln/runtime/transfer/copy.ipp>
+#include <kiln/runtime/transfer/fill.ipp>
+#include <kiln/runtime/transfer/pinned_range.ipp>
 
 #include <kiln/jit/kernel.ipp>
 #include <kiln/jit/kernel_module.ipp>

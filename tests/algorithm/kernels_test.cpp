@@ -6,6 +6,7 @@
 #include <kiln/algorithm/text/sort.hpp>
 #include <kiln/exec/cuda/kernel/kernel_writer.hpp>
 #include <kiln/jit/compiler.hpp>
+#include <kiln/runtime/order/stream_state.hpp>
 
 #include <filesystem>
 #include <fstream>

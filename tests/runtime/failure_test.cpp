@@ -4,7 +4,7 @@
 #include "support/scenario.hpp"
 
 #include <kiln/kiln.hpp>
-#include <kiln/runtime/submit.hpp>
+#include <kiln/runtime/order/submit.hpp>
 
 #include <sys/wait.h>
 

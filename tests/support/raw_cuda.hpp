@@ -5,7 +5,7 @@
 #include "stand_in/controls.hpp"
 
 #include <kiln/runtime.hpp>
-#include <kiln/runtime/context_state.hpp>
+#include <kiln/runtime/order/context_state.hpp>
 
 #include <cstring>
 

@@ -3,7 +3,7 @@
 #include <kiln/algorithm/sort.hpp>
 #include <kiln/array/elementwise.hpp>
 #include <kiln/ops/draws.hpp>
-#include <kiln/runtime/recording.hpp>
+#include <kiln/runtime/order/recording.hpp>
 
 namespace kiln {
 namespace detail {

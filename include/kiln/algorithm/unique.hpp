@@ -2,7 +2,7 @@
 
 #include <kiln/algorithm/select.hpp>
 #include <kiln/algorithm/sort.hpp>
-#include <kiln/runtime/recording.hpp>
+#include <kiln/runtime/order/recording.hpp>
 
 // Both flatten their input, count all NaNs as one value, and wait to learn the size.
 

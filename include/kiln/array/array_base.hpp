@@ -5,7 +5,7 @@
 #include <kiln/ops/conversion.hpp>
 #include <kiln/ops/operand.hpp>
 #include <kiln/plan/views.hpp>
-#include <kiln/runtime/borrowed.hpp>
+#include <kiln/runtime/memory/borrowed.hpp>
 
 #include <memory>
 #include <vector>

@@ -4,7 +4,7 @@
 #include <kiln/core/config.hpp>
 #include <kiln/core/error.hpp>
 #include <kiln/core/format.hpp>
-#include <kiln/runtime/stream_state.hpp>
+#include <kiln/runtime/order/stream_state.hpp>
 
 namespace kiln::detail {
 

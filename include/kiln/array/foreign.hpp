@@ -1,7 +1,7 @@
 #pragma once
 
 #include <kiln/array/gpu_view.hpp>
-#include <kiln/runtime/device_ptr.hpp>
+#include <kiln/runtime/memory/device_ptr.hpp>
 
 namespace kiln {
 namespace detail {

@@ -2,7 +2,7 @@
 
 #include <kiln/array/foreign.hpp>
 #include <kiln/array/transfer.ipp>
-#include <kiln/runtime/pointer_origin.hpp>
+#include <kiln/runtime/transfer/pointer_origin.hpp>
 
 namespace kiln::detail {
 

@@ -2,7 +2,7 @@
 
 #include <kiln/array/expr.hpp>
 #include <kiln/array/gpu_view.hpp>
-#include <kiln/runtime/recording.hpp>
+#include <kiln/runtime/order/recording.hpp>
 
 namespace kiln {
 

@@ -3,7 +3,7 @@
 #include <kiln/array/texel_format.hpp>
 #include <kiln/core/config.hpp>
 #include <kiln/plan/node_data.hpp>
-#include <kiln/runtime/recorder.hpp>
+#include <kiln/runtime/graph/recorder.hpp>
 
 namespace kiln::detail {
 

@@ -2,7 +2,7 @@
 
 #include <kiln/array/surface.hpp>
 #include <kiln/core/layout.hpp>
-#include <kiln/runtime/foreign_memory.hpp>
+#include <kiln/runtime/transfer/foreign_memory.hpp>
 
 // What textures, surfaces and OpenGL images share on the driver's side.
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <kiln/plan/node.hpp>
-#include <kiln/runtime/copy.hpp>
+#include <kiln/runtime/transfer/copy.hpp>
 
 namespace kiln {
 

@@ -6,7 +6,7 @@
 #include <kiln/exec/evaluate.hpp>
 #include <kiln/plan/node_data.hpp>
 #include <kiln/plan/views.hpp>
-#include <kiln/runtime/submit.hpp>
+#include <kiln/runtime/order/submit.hpp>
 
 namespace kiln::detail {
 

@@ -1,12 +1,13 @@
 #pragma once
 
-// Durations and clocks. From g++ 13 on, <chrono> also brings time zones and <format>, which are slow to
-// compile.
+// Durations and clocks. From g++ 13 on, <chrono> also brings time zones and <format>, which add a third to
+// the compile of a short file. libstdc++'s <mutex> defines just the part that its timed locks take, as kiln
+// does.
 
 #include <version>
 
-#if defined(__GLIBCXX__) && __has_include(<bits/chrono.h>)
-#include <bits/chrono.h>
+#ifdef __GLIBCXX__
+#include <mutex>
 #else
 #include <chrono>
 #endif

@@ -5,7 +5,7 @@
 #include <kiln/exec/evaluate.hpp>
 #include <kiln/io/diagnose.hpp>
 #include <kiln/jit/stored_compiler.hpp>
-#include <kiln/runtime/recording.hpp>
+#include <kiln/runtime/order/recording.hpp>
 
 namespace kiln {
 namespace detail {

@@ -2,7 +2,7 @@
 
 #include <kiln/driver/nvrtc_library.hpp>
 #include <kiln/jit/module_header.hpp>
-#include <kiln/runtime/stats.hpp>
+#include <kiln/runtime/device/stats.hpp>
 
 #include <algorithm>
 #include <memory>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <kiln/runtime/copy.hpp>
+#include <kiln/runtime/transfer/copy.hpp>
 
 namespace kiln::detail {
 

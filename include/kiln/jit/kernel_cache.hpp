@@ -2,7 +2,7 @@
 
 #include <kiln/jit/kernel_source.hpp>
 #include <kiln/jit/stored_compiler.hpp>
-#include <kiln/runtime/context_state.hpp>
+#include <kiln/runtime/order/context_state.hpp>
 
 #include <map>
 #include <unordered_map>

@@ -2,7 +2,7 @@
 
 #include <kiln/jit/kernel.hpp>
 #include <kiln/jit/module_header.hpp>
-#include <kiln/runtime/device_ptr.hpp>
+#include <kiln/runtime/memory/device_ptr.hpp>
 
 #include <vector>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <kiln/jit/kernel_cache.hpp>
-#include <kiln/runtime/recorder.hpp>
+#include <kiln/runtime/graph/recorder.hpp>
 
 #include <array>
 

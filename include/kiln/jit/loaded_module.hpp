@@ -3,7 +3,7 @@
 #include <kiln/jit/included_files.hpp>
 #include <kiln/jit/kernel_cache.hpp>
 #include <kiln/jit/module_binary.hpp>
-#include <kiln/runtime/foreign_memory.hpp>
+#include <kiln/runtime/transfer/foreign_memory.hpp>
 
 namespace kiln::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <kiln/plan/program.hpp>
-#include <kiln/runtime/submit.hpp>
+#include <kiln/runtime/order/submit.hpp>
 
 namespace kiln::detail {
 

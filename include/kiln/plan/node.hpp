@@ -2,7 +2,7 @@
 
 #include <kiln/core/shape.hpp>
 #include <kiln/plan/operation.hpp>
-#include <kiln/runtime/storage.hpp>
+#include <kiln/runtime/memory/storage.hpp>
 
 #include <span>
 

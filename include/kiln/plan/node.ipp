@@ -2,7 +2,7 @@
 
 #include <kiln/core/config.hpp>
 #include <kiln/plan/node_data.hpp>
-#include <kiln/runtime/stream_state.hpp>
+#include <kiln/runtime/order/stream_state.hpp>
 
 #include <cstring>
 

@@ -3,7 +3,7 @@
 #include <kiln/core/per_thread.hpp>
 #include <kiln/core/window.hpp>
 #include <kiln/plan/node.hpp>
-#include <kiln/runtime/context_state.hpp>
+#include <kiln/runtime/order/context_state.hpp>
 
 #include <variant>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <kiln/exec/cuda/kernel/argument_list.hpp>
-#include <kiln/runtime/submit.hpp>
+#include <kiln/runtime/order/submit.hpp>
 
 #include <bit>
 #include <cstring>

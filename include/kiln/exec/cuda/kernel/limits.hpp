@@ -1,6 +1,6 @@
 #pragma once
 
-#include <kiln/runtime/device.hpp>
+#include <kiln/runtime/device/device.hpp>
 
 #include <algorithm>
 #include <bit>

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <kiln/interop/library/cuda_type.hpp>
+#include <kiln/interop/library/library_operands.hpp>
+#include <kiln/interop/library/nvidia_library.hpp>
+
+#include <cufftXt.h>
+
+namespace kiln::detail {
+
+struct cufft_library : nvidia_library {
+    explicit cufft_library(int driver_major)
+        : nvidia_library({"cuFFT", "libcufft", "libcufft.so.11", "libcufft.so.12"}, driver_major) {}
+
+    KILN_LIBRARY_FUNCTION(create, cufftCreate);
+    KILN_LIBRARY_FUNCTION(destroy, cufftDestroy);
+    KILN_LIBRARY_FUNCTION(set_auto_allocation, cufftSetAutoAllocation);
+    KILN_LIBRARY_FUNCTION(make_plan, cufftXtMakePlanMany);
+    KILN_LIBRARY_FUNCTION(set_stream, cufftSetStream);
+    KILN_LIBRARY_FUNCTION(set_workspace, cufftSetWorkArea);
+    KILN_LIBRARY_FUNCTION(execute, cufftXtExec);
+
+    void check(cufftResult result, std::string_view action) const {
+        if (result == CUFFT_SUCCESS) return;
+        static constexpr auto names = std::to_array<std::string_view>({"",
+                                                                       "invalid plan",
+                                                                       "allocation failed",
+                                                                       "invalid type",
+                                                                       "invalid value",
+                                                                       "internal error",
+                                                                       "execution failed",
+                                                                       "setup failed",
+                                                                       "invalid size",
+                                                                       "unaligned data",
+                                                                       "",
+                                                                       "invalid device",
+                                                                       "",
+                                                                       "no workspace",
+                                                                       "not implemented",
+                                                                       "",
+                                                                       "not supported",
+                                                                       "a library that it needs is missing",
+                                                                       "NVRTC failed",
+                                                                       "nvJitLink failed"});
+        fail(action, status_text(names, result), result == CUFFT_ALLOC_FAILED);
+    }
+};
+
+/// Equal transforms of contiguous signals.
+struct fft_batch {
+    static constexpr int most_axes = 3;
+
+    /// A real signal's lengths, if either side is real.
+    shape lengths;
+    std::int64_t count;
+    /// Whether the signals are counted by the array's last axes rather than its first.
+    bool is_interleaved;
+    dtype from;
+    dtype to;
+
+    bool operator==(const fft_batch&) const = default;
+};
+
+class cufft_plan {
+public:
+    cufft_plan(const context_state& gpu, const fft_batch& batch)
+        : cufft_(library_for<cufft_library>(gpu)), gpu_(gpu), batch_(batch) {
+        std::vector<long long> lengths(batch.lengths.begin(), batch.lengths.end());
+        // Without extents, cuFFT ignores the step and the distance, and takes one signal after another.
+        long long* extents = batch.is_interleaved ? lengths.data() : nullptr;
+        const long long step = batch.is_interleaved ? batch.count : 1;
+        const dtype arithmetic = promote(batch.from, batch.to);
+
+        cufft_.check(cufft_.create(&handle_), "planning an FFT");
+        cufftResult result = cufft_.set_auto_allocation(handle_, 0);
+        if (result == CUFFT_SUCCESS) {
+            result = cufft_.make_plan(handle_, batch.lengths.rank(), lengths.data(), extents, step, 1,
+                                      cuda_type(batch.from), extents, step, 1, cuda_type(batch.to),
+                                      batch.count, &workspace_bytes_, cuda_type(arithmetic));
+        }
+        if (result != CUFFT_SUCCESS) cufft_.destroy(handle_);
+        cufft_.check(result,
+                     fmt::format("planning {} FFTs of shape {}", batch.count, to_string(batch.lengths)));
+    }
+    cufft_plan(const cufft_plan&) = delete;
+    cufft_plan& operator=(const cufft_plan&) = delete;
+    ~cufft_plan() {
+        quietly(gpu_.native, [&](const cuda_driver& driver) {
+            // Queued transforms still read the plan's tables.
+            for (const fence_ptr& each : uses_) driver.event_synchronize(each->handle);
+            cufft_.destroy(handle_);
+        });
+    }
+
+    bool serves(const context_state& gpu, const fft_batch& batch) const {
+        return gpu.device == gpu_.device && batch == batch_;
+    }
+
+    /// Does not scale. A transform to real numbers destroys its source.
+    void run(const node& source, const node& target, int direction) {
+        stream_state& stream = stream_for(*target.context);
+        // A plan that does not allocate its own work area is to be given one, with no exception for size 0.
+        const storage_ptr workspace =
+            allocate_storage(*target.context, std::max<std::size_t>(workspace_bytes_, 1), stream);
+        std::array<access, 3> accesses{
+            {{storage_of(source), kind_of(target.type) == kind::complex ? use::read : use::write},
+             {storage_of(target), use::write},
+             {workspace.get(), use::write}}};
+        if (!uses_.includes(stream.id)) uses_.drop_finished();
+        uses_.add(submit(stream, accesses, [&] {
+            cufft_.check(cufft_.set_stream(handle_, stream.handle()), "fft");
+            cufft_.check(cufft_.set_workspace(handle_, address_of(workspace.get())), "fft");
+            cufft_.check(cufft_.execute(handle_, first_element(source), first_element(target), direction),
+                         "fft");
+        }));
+    }
+
+private:
+    const cufft_library& cufft_;
+    const context_state& gpu_;
+    fft_batch batch_;
+    cufftHandle handle_ = 0;
+    std::size_t workspace_bytes_ = 0;
+    fence_set uses_;
+};
+
+} // namespace kiln::detail

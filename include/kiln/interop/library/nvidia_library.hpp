@@ -1,0 +1,77 @@
+#pragma once
+
+#include <kiln/driver/nvrtc_library.hpp>
+#include <kiln/runtime/order/context_state.hpp>
+
+namespace kiln::detail {
+
+struct library_names {
+    std::string_view title;
+    std::string_view package;
+    std::string_view file_for_cuda_12;
+    std::string_view file_for_cuda_13;
+};
+
+/// One of NVIDIA's optional libraries, opened for good. A table of functions derives from it.
+class nvidia_library {
+public:
+    /// Takes the newest build that a driver of that CUDA version can run.
+    nvidia_library(const library_names& names, int driver_major) : names_(names) {
+        std::vector files{names.file_for_cuda_12};
+        if (driver_major >= 13 && names.file_for_cuda_13 != files[0])
+            files.insert(files.begin(), names.file_for_cuda_13);
+
+        std::string attempts;
+        for (const std::string_view file : files) {
+            for (const std::string& folder : library_folders()) {
+                handle_ = ::dlopen(fmt::format("{}{}", folder, file).c_str(), RTLD_NOW | RTLD_LOCAL);
+                if (handle_) return;
+                attempts += fmt::format("\n  {}", ::dlerror());
+            }
+        }
+        throw unsupported(
+            fmt::format("{} was not found. Install NVIDIA's package {}, or add the folder of {} "
+                        "to LD_LIBRARY_PATH. Tried:{}",
+                        names.title, names.package, files[0], attempts));
+    }
+
+protected:
+    template <class Function>
+    Function find(const char* name) const {
+        void* address = ::dlsym(handle_, name);
+        if (!address) {
+            throw unsupported(
+                fmt::format("{} lacks {}; install a newer {}", names_.title, name, names_.package));
+        }
+        return reinterpret_cast<Function>(address);
+    }
+
+    [[noreturn]] void fail(std::string_view action, std::string_view cause, bool is_out_of_memory) const {
+        const std::string message = fmt::format("{}: {} failed with {}", action, names_.title, cause);
+        if (is_out_of_memory) throw out_of_memory(message + "; free arrays and trim the pool");
+        throw cuda_error(message, CUDA_ERROR_UNKNOWN);
+    }
+
+private:
+    library_names names_;
+    void* handle_ = nullptr;
+};
+
+/// For a library that cannot name its own statuses. `names` is indexed by their numbers.
+inline std::string status_text(std::span<const std::string_view> names, int status) {
+    const auto index = static_cast<std::size_t>(status);
+    if (index >= names.size() || names[index].empty()) return fmt::format("status {}", status);
+    return fmt::format("status {} ({})", status, names[index]);
+}
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): both arguments are names.
+#define KILN_LIBRARY_FUNCTION(member, name) const decltype(&::name) member = find<decltype(&::name)>(#name)
+
+/// The process's one table of a library's functions. `gpu` is not the host.
+template <class Library>
+const Library& library_for(const context_state& gpu) {
+    static const Library opened{gpu.native.driver->major_version()};
+    return opened;
+}
+
+} // namespace kiln::detail

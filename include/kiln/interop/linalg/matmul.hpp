@@ -1,0 +1,173 @@
+#pragma once
+
+#include <kiln/interop/library/cuda_type.hpp>
+#include <kiln/interop/library/lease.hpp>
+#include <kiln/interop/linalg/cublas.hpp>
+#include <kiln/interop/linalg/matrix_stack.hpp>
+
+#include <optional>
+
+namespace kiln {
+
+struct matmul_options {
+    /// Lets a GPU round float and complex<float> operands to 10 fraction bits, to use its tensor cores.
+    bool allow_tf32 = false;
+};
+
+namespace detail {
+
+/// How cuBLAS, which is column-major, gets the transpose of a matrix from the matrix's own memory.
+struct blas_layout {
+    cublasOperation_t operation;
+    std::int64_t leading;
+};
+
+inline std::optional<blas_layout> blas_layout_of(const node& matrices) {
+    const strides steps = strides_of(matrices);
+    for (const auto& [inner, outer, operation] : {std::tuple{-1, -2, CUBLAS_OP_N}, {-2, -1, CUBLAS_OP_T}}) {
+        const std::int64_t length = matrices.extents[inner];
+        const std::int64_t leading = matrices.extents[outer] == 1 ? length : steps[outer];
+        if ((length == 1 || steps[inner] == 1) && leading >= length) return blas_layout{operation, leading};
+    }
+    return std::nullopt;
+}
+
+/// A view with the first `count` axes merged into one, or null if no one forward stride walks them.
+inline node_ptr with_leading_axes_merged(const node& array, int count) {
+    const node::leaf& elements = *array.as<node::leaf>();
+    shape extents{1};
+    layout place{elements.place.offset};
+    for (int axis = count - 1; axis >= 0; --axis) {
+        if (array.extents[axis] == 1) continue;
+        const std::int64_t step = elements.place.strides[axis];
+        if (extents[0] == 1) place.strides[0] = step;
+        if (step < 0 || step != place.strides[0] * extents[0]) return {};
+        extents[0] *= array.extents[axis];
+    }
+    for (int axis = count; axis < array.extents.rank(); ++axis) {
+        place.strides[extents.rank()] = elements.place.strides[axis];
+        extents.push_back(array.extents[axis]);
+    }
+    return make_leaf({elements.memory, place}, array.type, extents, array.size, array.context);
+}
+
+/// A matmul's shapes, checked, with a vector on the left seen as one row and one on the right as one column.
+class matrix_product {
+public:
+    matrix_product(const node_ptr& a, const node_ptr& b) {
+        // On the host too, so that a program tested there does not fail on a GPU.
+        refuse_while_recording("matmul");
+        const auto refuse = [&](std::string_view mend) {
+            throw shape_error(fmt::format("matmul: shapes {} and {} do not align; {}", to_string(a->extents),
+                                          to_string(b->extents), mend));
+        };
+        if (a->extents.empty() || b->extents.empty()) refuse("use * to multiply by a single number");
+        left_ = a->extents.rank() == 1 ? make_expand_dims(a, 0) : a;
+        right_ = b->extents.rank() == 1 ? make_expand_dims(b, 1) : b;
+        if (left_->extents[-1] != right_->extents[-2])
+            refuse("the first must have as many columns as the second has rows");
+
+        stack_ = common_stack("matmul", *left_, *right_);
+        shape extents = stack_;
+        if (a->extents.rank() > 1) extents.push_back(a->extents[-2]);
+        if (b->extents.rank() > 1) extents.push_back(b->extents[-1]);
+        context_state* shared = common_context("matmul", a->context, b->context);
+        result_ = make_array("matmul", a->type, extents, shared ? context{*shared} : context::current());
+    }
+
+    /// Stores the products of two stacks of three axes in a third.
+    using fallback = void (*)(const node_ptr& left, const node_ptr& right, const node_ptr& result);
+
+    node_ptr compute(const matmul_options& options, fallback without_cublas) const {
+        if (result_->size == 0 || left_->extents[-1] == 0) {
+            const std::byte zero{};
+            fill_memory(region_of(*result_), &zero, 1);
+            return result_;
+        }
+        node_ptr left = as_one_stack(left_);
+        node_ptr right = as_one_stack(right_);
+        // Many matrices times the same one are a single tall product, which runs faster.
+        if (const node_ptr tall =
+                strides_of(*right)[0] == 0 ? with_leading_axes_merged(*left, 2) : node_ptr{};
+            tall && blas_layout_of(*tall)) {
+            left = make_expand_dims(tall, 0);
+            right = make_subscript(right, std::array{subscript{slice{0, 1}}});
+        }
+        const node_ptr result = make_reshape(result_, {-1, left->extents[1], right->extents[2]});
+        if (result->context->is_host() || !is_inexact(result->type))
+            without_cublas(left, right, result);
+        else
+            multiply_with_cublas(*left, *right, *result, options);
+        return result_;
+    }
+
+private:
+    /// Three axes that cuBLAS can walk. Only an operand that has no such layout is copied.
+    node_ptr as_one_stack(node_ptr matrices) const {
+        if (!is_in_memory(*matrices) || !blas_layout_of(*matrices)) matrices = evaluate(matrices);
+        const node_ptr repeated = broadcast_stack(matrices, stack_);
+        const node_ptr merged = with_leading_axes_merged(*repeated, stack_.rank());
+        return merged ? merged : with_leading_axes_merged(*evaluate(repeated), stack_.rank());
+    }
+
+    /// To cuBLAS a row-major result is its transpose, so it is asked for the transposes' product in reverse.
+    static void multiply_with_cublas(const node& left, const node& right, const node& result,
+                                     const matmul_options& options) {
+        // A real scalar is read from the first half of a complex one.
+        alignas(16) static constexpr std::array<std::complex<float>, 2> float_one_and_zero{1.0F, 0.0F};
+        alignas(16) static constexpr std::array<std::complex<double>, 2> double_one_and_zero{1.0, 0.0};
+        const dtype precision = real_part_of(result.type);
+        const auto scalar_at = [&](std::size_t i) {
+            return precision == dtype::f64 ? static_cast<const void*>(&double_one_and_zero[i])
+                                           : &float_one_and_zero[i];
+        };
+        cublasComputeType_t arithmetic = precision == dtype::f64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
+        if (precision == dtype::f32 && options.allow_tf32) arithmetic = CUBLAS_COMPUTE_32F_FAST_TF32;
+
+        context_state& gpu = *result.context;
+        stream_state& stream = stream_for(gpu);
+        lease<cublas_handle> handle{gpu};
+        const storage_ptr workspace = allocate_storage(gpu, handle->workspace_bytes(), stream);
+        std::array<access, 4> accesses{{{storage_of(left), use::read},
+                                        {storage_of(right), use::read},
+                                        {storage_of(result), use::write},
+                                        {workspace.get(), use::write}}};
+        const blas_layout first = *blas_layout_of(right);
+        const blas_layout second = *blas_layout_of(left);
+        const std::int64_t rows = result.extents[1];
+        const std::int64_t columns = result.extents[2];
+        const cudaDataType type = cuda_type(result.type);
+        submit(stream, accesses, [&] {
+            handle->cublas.check(handle->cublas.multiply(
+                handle->prepared_for(stream.handle(), whole(workspace)), first.operation, second.operation,
+                columns, rows, left.extents[2], scalar_at(0), first_element(right), type, first.leading,
+                strides_of(right)[0], first_element(left), type, second.leading, strides_of(left)[0],
+                scalar_at(1), first_element(result), type, columns, rows * columns, result.extents[0],
+                arithmetic, CUBLAS_GEMM_DEFAULT));
+        });
+    }
+
+    node_ptr left_;
+    node_ptr right_;
+    shape stack_;
+    node_ptr result_;
+};
+
+template <class T>
+void multiply_as_statement(const node_ptr& left, const node_ptr& right, const node_ptr& result) {
+    gpu_view<T>{result}.assign(
+        kiln::dot(expr<T>{left}(all, all, all, newaxis), expr<T>{right}(all, newaxis), 2));
+}
+
+} // namespace detail
+
+/// NumPy's matmul: the last two axes are matrices, the others broadcast, and a vector is a row on the left or
+/// a column on the right. half and bfloat16 add up in float.
+template <array_like A, array_like B>
+auto matmul(const A& a, const B& b, const matmul_options& options = {}) {
+    using T = detail::working_type_t<detail::ops::multiply, A, B>;
+    const detail::matrix_product product{detail::node_as<T>("matmul", a), detail::node_as<T>("matmul", b)};
+    return gpu_array<T>{product.compute(options, detail::multiply_as_statement<T>)};
+}
+
+} // namespace kiln

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <kiln/runtime/order/context_state.hpp>
+
+#include <nvtx3/nvToolsExt.h>
+
+namespace kiln::profiler {
+
+/// Names this thread's time, and the work that it queues, until the scope ends.
+class range {
+public:
+    [[nodiscard]] explicit range(const char* name) noexcept { nvtxRangePushA(name); }
+    [[nodiscard]] explicit range(const std::string& name) noexcept : range(name.c_str()) {}
+    range(const range&) = delete;
+    range& operator=(const range&) = delete;
+    ~range() { nvtxRangePop(); }
+};
+
+inline void mark(const std::string& name) noexcept { nvtxMarkA(name.c_str()); }
+
+/// These bound what `nsys profile --capture-range=cudaProfilerApi` collects from the current device. With no
+/// profiler, and on the host device, they do nothing.
+inline void start() {
+    if (context::current().device().is_host()) return;
+    const detail::active_context cuda{state_of(context::current()).native};
+    cuda->check(cuda->profiler_start(), "starting the profiler");
+}
+
+inline void stop() {
+    if (context::current().device().is_host()) return;
+    const detail::active_context cuda{state_of(context::current()).native};
+    cuda->check(cuda->profiler_stop(), "stopping the profiler");
+}
+
+} // namespace kiln::profiler

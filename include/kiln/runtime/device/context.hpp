@@ -1,0 +1,42 @@
+#pragma once
+
+#include <kiln/runtime/device/device.hpp>
+#include <kiln/runtime/device/wait.hpp>
+
+struct CUctx_st;
+
+namespace kiln {
+
+class memory_pool;
+
+namespace detail {
+struct context_state;
+}
+
+/// A shared handle to a device's primary context, the one that the CUDA runtime API uses too. Once opened, it
+/// stays until the process ends.
+class context {
+public:
+    explicit context(kiln::device target);
+    explicit context(detail::context_state& state) noexcept : state_(&state) {}
+
+    /// That of the current stream: the default device's, unless a stream_scope says otherwise.
+    static context current();
+
+    kiln::device device() const noexcept;
+    memory_pool& pool() const noexcept;
+
+    /// Waits for all work on the device.
+    void synchronize(wait how = wait::spin) const;
+
+    /// The CUcontext; null on the host.
+    CUctx_st* native() const noexcept;
+
+    friend bool operator==(const context& a, const context& b) noexcept { return a.device() == b.device(); }
+    friend detail::context_state& state_of(const context& handle) noexcept { return *handle.state_; }
+
+private:
+    detail::context_state* state_;
+};
+
+} // namespace kiln

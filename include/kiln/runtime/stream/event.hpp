@@ -1,0 +1,41 @@
+#pragma once
+
+#include <kiln/core/ref.hpp>
+#include <kiln/runtime/device/context.hpp>
+
+struct CUevent_st;
+
+namespace kiln {
+namespace detail {
+
+struct fence;
+void retain(fence* shared) noexcept;
+void release(fence* shared) noexcept;
+using fence_ptr = ref<fence>;
+
+} // namespace detail
+
+/// A point in a stream, from `stream::record()` or `copy_async`. A default event is already done, as is every
+/// event of the host device.
+class event {
+public:
+    event() = default;
+    explicit event(detail::fence_ptr point) noexcept : fence_(std::move(point)) {}
+
+    /// Wraps a CUevent or cudaEvent_t of the owner's device, which the caller keeps alive and destroys. It
+    /// stands for whatever was last recorded in it.
+    static event from_native(CUevent_st* handle, const context& owner = context::current());
+
+    bool done() const;
+    void synchronize(wait how = wait::spin) const;
+
+    /// The CUevent, valid while this event lives; null if it has none. Do not record it again.
+    CUevent_st* native() const noexcept;
+
+    friend detail::fence* fence_of(const event& point) noexcept { return point.fence_.get(); }
+
+private:
+    detail::fence_ptr fence_;
+};
+
+} // namespace kiln

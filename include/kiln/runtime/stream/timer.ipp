@@ -1,0 +1,40 @@
+#pragma once
+
+#include <kiln/core/config.hpp>
+#include <kiln/runtime/order/recording.hpp>
+#include <kiln/runtime/order/stream_state.hpp>
+#include <kiln/runtime/stream/timer.hpp>
+
+namespace kiln {
+namespace detail {
+
+inline std::shared_ptr<CUevent_st> record_timestamp(const stream_state& stream) {
+    const native_context& context = stream.context.native;
+    if (context.is_host()) return nullptr;
+    const active_context cuda{context};
+    CUevent handle = nullptr;
+    cuda->check(cuda->event_create(&handle, CU_EVENT_DEFAULT), "creating a timer");
+    std::shared_ptr<CUevent_st> owned{
+        handle, [&context](CUevent unused) {
+            quietly(context, [&](const cuda_driver& driver) { driver.event_destroy(unused); });
+        }};
+    cuda->check(cuda->event_record(handle, stream.handle()), "recording a timer");
+    return owned;
+}
+
+} // namespace detail
+
+KILN_API timer::timer() : stream_(stream::current()), start_(detail::record_timestamp(state_of(stream_))) {}
+
+KILN_API std::chrono::duration<double> timer::elapsed() const {
+    detail::refuse_while_recording("timer::elapsed");
+    if (!start_) return std::chrono::steady_clock::now() - host_start_;
+    const auto stop = detail::record_timestamp(state_of(stream_));
+    const detail::active_context cuda{state_of(stream_).context.native};
+    float milliseconds = 0;
+    cuda->check(cuda->event_synchronize(stop.get()), "waiting for a timer");
+    cuda->check(cuda->event_elapsed(&milliseconds, start_.get(), stop.get()), "reading a timer");
+    return std::chrono::duration<double, std::milli>{milliseconds};
+}
+
+} // namespace kiln

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <kiln/runtime/transfer/copy.hpp>
+
+namespace kiln {
+
+/// Page-locks host memory of the user's own while it lives, so that it copies at full speed and suits
+/// copy_async. The memory must outlive it and stay where it is. Pinning is slow: do it once.
+class pinned_range {
+public:
+    template <detail::host_range R>
+    requires(!detail::tracked_buffer<R>) [[nodiscard]] explicit pinned_range(R& range)
+        : pinned_range(detail::bytes_of_buffer(range)) {}
+    template <class T>
+    [[nodiscard]] pinned_range(T* first, detail::any_integer count)
+        : pinned_range(detail::host_region(first, detail::checked_bytes("pinned_range", count, sizeof(T)))) {}
+    pinned_range(pinned_range&&) noexcept = default;
+    /// Waits for the copies that use the memory.
+    ~pinned_range();
+
+    /// Waits until the host may read and write the memory. Unlike a pinned_vector, it has no guard of its
+    /// own.
+    void synchronize() const;
+
+private:
+    explicit pinned_range(const detail::region& memory);
+
+    detail::storage_ptr memory_;
+};
+
+} // namespace kiln
