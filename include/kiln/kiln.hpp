@@ -1,6 +1,6 @@
 #pragma once
 
-// All of kiln.
+// Arrays, expressions and algorithms, with the runtime. New names go in headers of their own.
 
 #include <kiln/algorithm/histogram.hpp>
 #include <kiln/algorithm/join.hpp>

@@ -2,6 +2,7 @@
 
 // Devices, streams, memory, graphs and kernels of the user's own, without arrays.
 
+#include <kiln/core/config.hpp>
 #include <kiln/core/error.hpp>
 #include <kiln/jit/kernel_module.hpp>
 #include <kiln/runtime/device/context.hpp>

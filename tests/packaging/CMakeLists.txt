@@ -1,4 +1,4 @@
-# Each way of getting kiln into a user's build. Only packaging.installed compiles the core.
+# Each way of getting kiln into a user's build.
 
 set(CMAKE_UNITY_BUILD OFF)
 
@@ -9,7 +9,8 @@ foreach(variable CMAKE_MAKE_PROGRAM fmt_DIR KILN_CUDA_INCLUDE_DIR KILN_NVRTC_INC
 endforeach()
 file(WRITE ${found_dependencies} "${settings}")
 
-set(ways installed archive fetch_content subdirectory vendored missing_cuda without_catch2)
+set(ways installed archive fetch_content subdirectory vendored vendored_compiled missing_cuda without_catch2
+    all_headers)
 foreach(way IN LISTS ways)
     add_test(NAME packaging.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ways_in ${way})
 endforeach()
@@ -29,8 +30,8 @@ set(environment CXX=${CMAKE_CXX_COMPILER} CMAKE_GENERATOR=${generator} FOUND_DEP
 get_property(tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${tests} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}"
                      ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${cmake_folder})
-# The longest goes first, so that it does not run on alone at the end.
-set_tests_properties(packaging.installed PROPERTIES COST 100)
+# The longest go first, so that none runs on alone at the end.
+set_tests_properties(packaging.installed packaging.vendored packaging.vendored_compiled PROPERTIES COST 100)
 
 add_executable(header_only header_only/first.cpp header_only/second.cpp)
 target_link_libraries(header_only PRIVATE kiln::kiln)

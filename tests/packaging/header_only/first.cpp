@@ -1,6 +1,6 @@
 // Links with second.cpp, to prove that the headers define nothing twice.
 
-#include <kiln/kiln.hpp>
+#include <kiln/all.hpp>
 
 kiln::expr<float> doubled(const kiln::expr<float>& x);
 

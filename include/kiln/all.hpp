@@ -1,0 +1,9 @@
+#pragma once
+
+// Every header that needs no further package. It gains names with each release, and one of those may take the
+// place of a function of yours with the same name. The other headers gain none.
+
+#include <kiln/gl.hpp>
+#include <kiln/ipc.hpp>
+#include <kiln/kiln.hpp>
+#include <kiln/runtime.hpp>
