@@ -119,7 +119,9 @@ auto cumsum(const A& x, detail::axis_or_flat axis, exclusive_from<T> start) {
 auto cumsum(const array_like auto& x, detail::axis_or_flat axis, exclusive_t) {
     return kiln::cumsum(x, axis, exclusive(0));
 }
-auto cumsum(const array_like auto& x, exclusive_t) { return kiln::cumsum(x, {}, exclusive); }
+auto cumsum(const array_like auto& x, std::same_as<exclusive_t> auto) {
+    return kiln::cumsum(x, {}, exclusive);
+}
 template <array_like A, scalar T>
 auto cumsum(const A& x, exclusive_from<T> start) {
     return kiln::cumsum(x, {}, start);
@@ -135,7 +137,9 @@ auto cumprod(const A& x, detail::axis_or_flat axis, exclusive_from<T> start) {
 auto cumprod(const array_like auto& x, detail::axis_or_flat axis, exclusive_t) {
     return kiln::cumprod(x, axis, exclusive(1));
 }
-auto cumprod(const array_like auto& x, exclusive_t) { return kiln::cumprod(x, {}, exclusive); }
+auto cumprod(const array_like auto& x, std::same_as<exclusive_t> auto) {
+    return kiln::cumprod(x, {}, exclusive);
+}
 template <array_like A, scalar T>
 auto cumprod(const A& x, exclusive_from<T> start) {
     return kiln::cumprod(x, {}, start);

@@ -45,6 +45,15 @@ private:
     bool keeps_ = false;
 };
 
+/// A ddof as the parameter of one overload among several. From g++ 13 on, ddof's own explicit constructor
+/// would make `{0}` match it, and so make axes in braces ambiguous.
+struct named_ddof {
+    template <std::convertible_to<ddof> Given>
+    named_ddof(const Given& given) : correction(given) {}
+
+    ddof correction;
+};
+
 /// Reduces `x` converted to T, or to float if T is narrower. The result is not rounded back.
 template <template <class> class Reduction, class T, class A>
 auto reduce_wide(const A& x, const reduced_axes& over, keepdims_t keep, double option = 0) {
@@ -167,6 +176,14 @@ requires(!detail::expression<A>) auto min(const A& a, const A& b) { return kiln:
 template <array_like A>
 requires(!detail::expression<A>) auto max(const A& a, const A& b) { return kiln::max(a, b, keepdims); }
 
+// Empty braces could make an array for those two, and these outrank them.
+auto min(const array_like auto& x, std::initializer_list<detail::any_integer> over) {
+    return kiln::min(x, over, {});
+}
+auto max(const array_like auto& x, std::initializer_list<detail::any_integer> over) {
+    return kiln::max(x, over, {});
+}
+
 /// The first position of the least element, or of a NaN, counted in row-major order over the reduced axes.
 template <array_like A>
 expr<std::int64_t> argmin(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
@@ -199,11 +216,12 @@ auto var(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {
          ddof correction = ddof{0}) {
     return astype<detail::spread_t<A>>(detail::wide_variance(x, over, keep, correction));
 }
-auto var(const array_like auto& x, const detail::reduced_axes& over, ddof correction, keepdims_t keep = {}) {
-    return kiln::var(x, over, keep, correction);
+auto var(const array_like auto& x, const detail::reduced_axes& over, detail::named_ddof given,
+         keepdims_t keep = {}) {
+    return kiln::var(x, over, keep, given.correction);
 }
-auto var(const array_like auto& x, ddof correction, keepdims_t keep = {}) {
-    return kiln::var(x, all, keep, correction);
+auto var(const array_like auto& x, detail::named_ddof given, keepdims_t keep = {}) {
+    return kiln::var(x, all, keep, given.correction);
 }
 
 template <array_like A>
@@ -211,12 +229,12 @@ auto stddev(const A& x, const detail::reduced_axes& over = all, keepdims_t keep 
             ddof correction = ddof{0}) {
     return astype<detail::spread_t<A>>(kiln::sqrt(detail::wide_variance(x, over, keep, correction)));
 }
-auto stddev(const array_like auto& x, const detail::reduced_axes& over, ddof correction,
+auto stddev(const array_like auto& x, const detail::reduced_axes& over, detail::named_ddof given,
             keepdims_t keep = {}) {
-    return kiln::stddev(x, over, keep, correction);
+    return kiln::stddev(x, over, keep, given.correction);
 }
-auto stddev(const array_like auto& x, ddof correction, keepdims_t keep = {}) {
-    return kiln::stddev(x, all, keep, correction);
+auto stddev(const array_like auto& x, detail::named_ddof given, keepdims_t keep = {}) {
+    return kiln::stddev(x, all, keep, given.correction);
 }
 
 /// These four skip NaN. With nothing left, the sum is 0 and the others are NaN.

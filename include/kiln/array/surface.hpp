@@ -50,6 +50,8 @@ public:
     /// The elements are not initialised.
     explicit surface(const kiln::shape& extents)
         : image_(detail::make_image("surface", format, extents, context::current())) {}
+    /// Without it, g++ 12 finds `surface<float>({8})` ambiguous.
+    explicit surface(std::initializer_list<detail::any_integer> extents) : surface(kiln::shape{extents}) {}
     template <array_like A>
     explicit surface(const A& elements)
         : image_(detail::make_image("surface", format, detail::node_to_assign<T>(elements))) {}
