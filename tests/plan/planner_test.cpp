@@ -190,6 +190,21 @@ TEST_CASE("a repeated stencil takes linear time, even on a value larger than its
     CHECK(launches_in([&] { CHECK(u.item() == 1LL << (2 * steps)); }) <= steps);
 }
 
+TEST_CASE("a shared value is stored sooner if its operations are costly") {
+    const auto a = counting<std::int64_t>({64});
+    expr<std::int64_t> cheap = a, costly = a;
+    for (int i = 0; i < 16; ++i) {
+        cheap = maximum(cheap, a);
+        costly = searchsorted(a, costly);
+    }
+    CHECK(launches_in([&] {
+              CHECK(eval(cheap + flip(cheap)).to_vector() == std::vector<std::int64_t>(64, 63));
+          }) == 1);
+    CHECK(launches_in([&] {
+              CHECK(eval(costly + flip(costly)).to_vector() == std::vector<std::int64_t>(64, 63));
+          }) == 2);
+}
+
 TEST_CASE("600 different arrays add up in one expression") {
     expr<int> from_left = 0;
     expr<int> from_right = 0;

@@ -17,7 +17,7 @@ void add_at(const node_ptr& target, const index_expr& indices, const node_ptr& v
             const operation& add);
 
 // Outside the template, where it would crash g++ 16.
-inline constexpr definition add_on_host{"add_at", type_rule::promoted, {}};
+inline constexpr definition add_on_host{"add_at", type_rule::promoted, cost{1}, {}};
 
 /// Adds two elements on the host.
 template <class T>

@@ -11,6 +11,7 @@ namespace kiln::detail::ops {
 struct add {
     static constexpr definition is{"add",
                                    type_rule::promoted,
+                                   cost{1},
                                    {.boolean = "a || b",
                                     .integer = "($U)a + ($U)b",
                                     .floating = "a + b",
@@ -28,6 +29,7 @@ struct subtract {
     static constexpr definition is{
         "subtract",
         type_rule::promoted,
+        cost{1},
         {.integer = "($U)a - ($U)b", .floating = "a - b", .complex = "{a.re - b.re, a.im - b.im}"}};
     template <class T>
     static T host(T a, T b) {
@@ -41,6 +43,7 @@ struct subtract {
 struct multiply {
     static constexpr definition is{"multiply",
                                    type_rule::promoted,
+                                   cost{1},
                                    {.boolean = "a && b",
                                     .integer = "($U)a * ($U)b",
                                     .floating = "a * b",
@@ -64,7 +67,9 @@ struct divide {
     static constexpr definition is{
         "divide",
         type_rule::quotient,
-        {.floating = "a / b", .complex = {"complex_divide(a, b)", helpers::complex_divide}}};
+        cost{10},
+        {.floating = "a / b", .complex = {"complex_divide(a, b)", helpers::complex_divide}},
+        operation_kind::division};
     static auto host(std::floating_point auto a, std::floating_point auto b) { return a / b; }
     template <class T>
     static std::complex<T> host(std::complex<T> a, std::complex<T> b) {
@@ -83,6 +88,7 @@ struct divide {
 struct negative {
     static constexpr definition is{"negative",
                                    type_rule::promoted,
+                                   cost{1},
                                    {.integer = "0 - ($U)a", .floating = "-a", .complex = "{-a.re, -a.im}"}};
     template <class T>
     static T host(T a) {
@@ -95,13 +101,14 @@ struct negative {
 
 struct positive {
     static constexpr definition is{
-        "positive", type_rule::promoted, {.integer = "a", .floating = "a", .complex = "a"}};
+        "positive", type_rule::promoted, cost{1}, {.integer = "a", .floating = "a", .complex = "a"}};
     static auto host(auto a) { return a; }
 };
 
 struct square {
     static constexpr definition is{"square",
                                    type_rule::numeric,
+                                   cost{1},
                                    {.integer = "($U)a * ($U)a",
                                     .floating = "a * a",
                                     .complex = {"complex_multiply(a, a)", helpers::complex_multiply}}};
@@ -111,6 +118,7 @@ struct square {
 struct reciprocal {
     static constexpr definition is{"reciprocal",
                                    type_rule::numeric,
+                                   cost{8},
                                    {.integer = "a == 1 || a == -1 ? a : 0",
                                     .unsigned_integer = "a == 1",
                                     .floating = "1 / a",
@@ -127,6 +135,7 @@ struct reciprocal {
 struct abs {
     static constexpr definition is{"abs",
                                    type_rule::promoted,
+                                   cost{1},
                                    {.boolean = "a",
                                     .integer = "a < 0 ? 0 - ($U)a : a",
                                     .unsigned_integer = "a",
@@ -146,6 +155,7 @@ struct abs {
 struct sign {
     static constexpr definition is{"sign",
                                    type_rule::promoted,
+                                   cost{3},
                                    {.integer = "(a > 0) - (a < 0)",
                                     .unsigned_integer = "a > 0",
                                     .floating = "a != a ? a : (a > 0) - (a < 0)",
@@ -172,7 +182,7 @@ return {a.re / largest / size, a.im / largest / size};
 
 struct fma {
     static constexpr definition is{
-        "fma", type_rule::numeric, {.integer = "($U)a * ($U)b + ($U)c", .floating = "fma(a, b, c)"}};
+        "fma", type_rule::numeric, cost{1}, {.integer = "($U)a * ($U)b + ($U)c", .floating = "fma(a, b, c)"}};
     template <class T>
     static T host(T a, T b, T c) {
         if constexpr (std::integral<T>)
@@ -185,6 +195,7 @@ struct fma {
 struct fmod {
     static constexpr definition is{"fmod",
                                    type_rule::numeric,
+                                   cost{25},
                                    {.integer = "b == 0 || b == -1 ? 0 : a % b",
                                     .unsigned_integer = "b == 0 ? 0 : a % b",
                                     .floating = "fmod(a, b)"}};
@@ -209,6 +220,7 @@ constexpr bool has_rounded_up(T rest, T divisor) {
 struct remainder {
     static constexpr definition is{"remainder",
                                    type_rule::numeric,
+                                   cost{30},
                                    {.integer = R"(
 const $T rest = b == 0 || b == -1 ? 0 : a % b;
 return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
@@ -231,6 +243,7 @@ return rest == 0 ? copysign(rest, b) : (rest < 0) != (b < 0) ? rest + b : rest;
 struct floor_divide {
     static constexpr definition is{"floor_divide",
                                    type_rule::numeric,
+                                   cost{45},
                                    {.integer = R"(
 if (b == 0) return 0;
 if (b == -1) return 0 - ($U)a;
@@ -266,6 +279,7 @@ return quotient - whole > 0.5f ? whole + 1 : whole;
 struct pow {
     static constexpr definition is{"pow",
                                    type_rule::numeric,
+                                   cost{75},
                                    {.integer = R"(
 if (b < 0 && a != 1 && a != -1) return 0;
 $U power = 1;

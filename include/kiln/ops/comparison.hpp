@@ -7,33 +7,35 @@ namespace kiln::detail::ops {
 
 struct equal {
     static constexpr definition is{
-        "equal", type_rule::promoted, {.real = "a == b", .complex = "a.re == b.re && a.im == b.im"}};
+        "equal", type_rule::promoted, cost{1}, {.real = "a == b", .complex = "a.re == b.re && a.im == b.im"}};
     static bool host(auto a, auto b) { return a == b; }
 };
 
 struct not_equal {
-    static constexpr definition is{
-        "not_equal", type_rule::promoted, {.real = "a != b", .complex = "a.re != b.re || a.im != b.im"}};
+    static constexpr definition is{"not_equal",
+                                   type_rule::promoted,
+                                   cost{1},
+                                   {.real = "a != b", .complex = "a.re != b.re || a.im != b.im"}};
     static bool host(auto a, auto b) { return a != b; }
 };
 
 struct less {
-    static constexpr definition is{"less", type_rule::promoted, {.real = "a < b"}};
+    static constexpr definition is{"less", type_rule::promoted, cost{1}, {.real = "a < b"}};
     static bool host(auto a, auto b) { return a < b; }
 };
 
 struct less_equal {
-    static constexpr definition is{"less_equal", type_rule::promoted, {.real = "a <= b"}};
+    static constexpr definition is{"less_equal", type_rule::promoted, cost{1}, {.real = "a <= b"}};
     static bool host(auto a, auto b) { return a <= b; }
 };
 
 struct greater {
-    static constexpr definition is{"greater", type_rule::promoted, {.real = "a > b"}};
+    static constexpr definition is{"greater", type_rule::promoted, cost{1}, {.real = "a > b"}};
     static bool host(auto a, auto b) { return a > b; }
 };
 
 struct greater_equal {
-    static constexpr definition is{"greater_equal", type_rule::promoted, {.real = "a >= b"}};
+    static constexpr definition is{"greater_equal", type_rule::promoted, cost{1}, {.real = "a >= b"}};
     static bool host(auto a, auto b) { return a >= b; }
 };
 
@@ -41,6 +43,7 @@ struct greater_equal {
 struct three_way {
     static constexpr definition is{"three_way",
                                    type_rule::promoted,
+                                   cost{4},
                                    {.integer = "a < 0 ? -1 : b < 0 ? 1 : (($U)a > ($U)b) - (($U)a < ($U)b)"}};
     static std::int8_t host(auto a, auto b) {
         return static_cast<std::int8_t>(std::cmp_greater(a, b) - std::cmp_less(a, b));
@@ -52,6 +55,7 @@ struct maximum {
     static constexpr definition is{
         "maximum",
         type_rule::promoted,
+        cost{3},
         {.real = "a > b ? a : b", .floating = "a != a || b != b ? a + b : fmax(a, b)"}};
     template <class T>
     static T host(T a, T b) {
@@ -67,6 +71,7 @@ struct minimum {
     static constexpr definition is{
         "minimum",
         type_rule::promoted,
+        cost{3},
         {.real = "a < b ? a : b", .floating = "a != a || b != b ? a + b : fmin(a, b)"}};
     template <class T>
     static T host(T a, T b) {
@@ -81,7 +86,7 @@ struct minimum {
 /// NaN loses.
 struct fmax {
     static constexpr definition is{
-        "fmax", type_rule::promoted, {.real = "a > b ? a : b", .floating = "fmax(a, b)"}};
+        "fmax", type_rule::promoted, cost{1}, {.real = "a > b ? a : b", .floating = "fmax(a, b)"}};
     template <class T>
     static T host(T a, T b) {
         return std::isnan(a) ? b : std::isnan(b) ? a : maximum::host(a, b);
@@ -90,7 +95,7 @@ struct fmax {
 
 struct fmin {
     static constexpr definition is{
-        "fmin", type_rule::promoted, {.real = "a < b ? a : b", .floating = "fmin(a, b)"}};
+        "fmin", type_rule::promoted, cost{1}, {.real = "a < b ? a : b", .floating = "fmin(a, b)"}};
     template <class T>
     static T host(T a, T b) {
         return std::isnan(a) ? b : std::isnan(b) ? a : minimum::host(a, b);
@@ -98,7 +103,7 @@ struct fmin {
 };
 
 struct where {
-    static constexpr definition is{"where", type_rule::promoted, {.any = "a ? b : c"}};
+    static constexpr definition is{"where", type_rule::promoted, cost{1}, {.any = "a ? b : c"}};
     static auto host(bool a, auto b, auto c) { return a ? b : c; }
 };
 

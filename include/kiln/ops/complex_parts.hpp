@@ -6,7 +6,7 @@
 namespace kiln::detail::ops {
 
 struct real {
-    static constexpr definition is{"real", type_rule::promoted, {.real = "a", .complex = "a.re"}};
+    static constexpr definition is{"real", type_rule::promoted, cost{1}, {.real = "a", .complex = "a.re"}};
     template <class T>
     static auto host(T a) {
         if constexpr (complex_number<T>)
@@ -17,7 +17,7 @@ struct real {
 };
 
 struct imag {
-    static constexpr definition is{"imag", type_rule::promoted, {.real = "0", .complex = "a.im"}};
+    static constexpr definition is{"imag", type_rule::promoted, cost{1}, {.real = "0", .complex = "a.im"}};
     template <class T>
     static auto host(T a) {
         if constexpr (complex_number<T>)
@@ -28,7 +28,8 @@ struct imag {
 };
 
 struct conj {
-    static constexpr definition is{"conj", type_rule::numeric, {.real = "a", .complex = "{a.re, -a.im}"}};
+    static constexpr definition is{
+        "conj", type_rule::numeric, cost{1}, {.real = "a", .complex = "{a.re, -a.im}"}};
     template <class T>
     static T host(T a) {
         if constexpr (complex_number<T>)
@@ -39,8 +40,10 @@ struct conj {
 };
 
 struct angle {
-    static constexpr definition is{
-        "angle", type_rule::inexact, {.floating = "atan2(($T)0, a)", .complex = "atan2(a.im, a.re)"}};
+    static constexpr definition is{"angle",
+                                   type_rule::inexact,
+                                   cost{40},
+                                   {.floating = "atan2(($T)0, a)", .complex = "atan2(a.im, a.re)"}};
     static auto host(auto a) { return std::atan2(std::imag(a), std::real(a)); }
 };
 

@@ -53,7 +53,7 @@ namespace ops {
 /// The one operation that sees half and bfloat16 as they are.
 template <class To>
 struct convert {
-    static constexpr definition is{name_of(dtype_of<To>), type_rule::promoted,
+    static constexpr definition is{name_of(dtype_of<To>), type_rule::promoted, cost{1},
                                    conversion_forms(dtype_of<To>)};
     static To host(auto a) { return convert_value<To>(a); }
 };

@@ -55,8 +55,9 @@ struct device_forms {
 struct definition {
     std::string_view name;
     type_rule rule;
+    detail::cost cost;
     device_forms device;
-    bool shares_work = false;
+    operation_kind kind = operation_kind::general;
 };
 
 template <class T>
@@ -99,6 +100,7 @@ inline constexpr operation operation_for{
     .fingerprint = fingerprint_of(Op::is.name, {dtype_of<First>, dtype_of<Rest>...}),
     .device = Op::is.device.pick(kind_of(dtype_of<First>)),
     .host = &run_on_host<Op, First, Rest...>,
-    .shares_work = Op::is.shares_work};
+    .cost = Op::is.cost,
+    .kind = Op::is.kind};
 
 } // namespace kiln::detail

@@ -26,8 +26,9 @@ struct random_bits : draw_from<Word> {
     static constexpr definition is{
         sizeof(Word) == 4 ? "random32" : "random64",
         type_rule::promoted,
+        cost{20},
         {.any = {"random_block::of(a, sizeof($R), b, c, d).word<$R>(a)", device_philox}},
-        true};
+        operation_kind::shares_work};
     static Word host(std::int64_t element, std::uint64_t seed, std::uint64_t subsequence,
                      std::uint64_t start) {
         return draw_from<Word>::block_of(element, seed, subsequence, start).template word<Word>(element);
@@ -40,12 +41,13 @@ template <class Word>
 struct random_below : draw_from<Word> {
     static constexpr definition is{sizeof(Word) == 4 ? "integers32" : "integers64",
                                    type_rule::promoted,
+                                   cost{30},
                                    {.any = {R"(
 random_block block = random_block::of(a, sizeof($R), b, c, d);
 while (block.word<$R>(a) * e < f) block = block.next();
 return sizeof($R) == 4 ? __umulhi(block.word<$R>(a), e) : __umul64hi(block.word<$R>(a), e);)",
                                             device_philox}},
-                                   true};
+                                   operation_kind::shares_work};
     static Word host(std::int64_t element, std::uint64_t seed, std::uint64_t subsequence, std::uint64_t start,
                      Word count, Word rejected) {
         __extension__ using product = unsigned __int128;
@@ -60,6 +62,7 @@ template <class T, class Word = std::conditional_t<sizeof(T) == 4, std::uint32_t
 struct random_normal : draw_from<Word> {
     static constexpr definition is{sizeof(T) == 4 ? "normal32" : "normal64",
                                    type_rule::promoted,
+                                   cost{45},
                                    {.any = {R"(
 const random_block block = random_block::of(a, sizeof($R), b, c, d);
 $R sine, cosine, radius;
@@ -77,7 +80,7 @@ if constexpr (sizeof($R) == 4) {
 }
 return radius * (a & 1 ? sine : cosine);)",
                                             device_philox}},
-                                   true};
+                                   operation_kind::shares_work};
     static T host(std::int64_t element, std::uint64_t seed, std::uint64_t subsequence, std::uint64_t start) {
         const random_block block = draw_from<Word>::block_of(element, seed, subsequence, start);
         constexpr auto unit = static_cast<T>(sizeof(T) == 4 ? 0x1p-32 : 0x1p-64);
@@ -119,6 +122,7 @@ struct random_poisson : draw_from<std::array<std::uint64_t, 2>> {
     static constexpr definition is{
         "poisson",
         type_rule::promoted,
+        cost{600},
         {.any = {"draw_poisson(random_block::of(a, 16, b, c, d), e)", device_poisson}}};
     static std::int64_t host(std::int64_t element, std::uint64_t seed, std::uint64_t subsequence,
                              std::uint64_t start, double rate) {

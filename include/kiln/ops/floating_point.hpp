@@ -9,6 +9,7 @@ struct isnan {
     static constexpr definition is{
         "isnan",
         type_rule::promoted,
+        cost{1},
         {.real = "false", .floating = "isnan(a)", .complex = "isnan(a.re) || isnan(a.im)"}};
     template <class T>
     static bool host(T a) {
@@ -23,6 +24,7 @@ struct isinf {
     static constexpr definition is{
         "isinf",
         type_rule::promoted,
+        cost{1},
         {.real = "false", .floating = "isinf(a)", .complex = "isinf(a.re) || isinf(a.im)"}};
     template <class T>
     static bool host(T a) {
@@ -37,6 +39,7 @@ struct isfinite {
     static constexpr definition is{
         "isfinite",
         type_rule::promoted,
+        cost{1},
         {.real = "true", .floating = "isfinite(a)", .complex = "isfinite(a.re) && isfinite(a.im)"}};
     template <class T>
     static bool host(T a) {
@@ -48,24 +51,25 @@ struct isfinite {
 };
 
 struct signbit {
-    static constexpr definition is{"signbit", type_rule::inexact, {.floating = "copysign(($T)1, a) < 0"}};
+    static constexpr definition is{
+        "signbit", type_rule::inexact, cost{1}, {.floating = "copysign(($T)1, a) < 0"}};
     static bool host(auto a) { return std::signbit(a); }
 };
 
 struct copysign {
-    static constexpr definition is{"copysign", type_rule::inexact, {.floating = "copysign(a, b)"}};
+    static constexpr definition is{"copysign", type_rule::inexact, cost{1}, {.floating = "copysign(a, b)"}};
     static auto host(auto a, auto b) { return std::copysign(a, b); }
 };
 
 struct nextafter {
     static constexpr definition is{
-        "nextafter", type_rule::inexact, {.floating = "a == b ? b : nextafter(a, b)"}};
+        "nextafter", type_rule::inexact, cost{15}, {.floating = "a == b ? b : nextafter(a, b)"}};
     static auto host(auto a, auto b) { return std::nextafter(a, b); }
 };
 
 /// For half and bfloat16, whose neighbours are not float's.
 struct narrow_nextafter {
-    static constexpr definition is{"nextafter", type_rule::inexact, {.floating = R"(
+    static constexpr definition is{"nextafter", type_rule::inexact, cost{15}, {.floating = R"(
 if (a != a || a == b) return a != a ? a : b;
 if (b != b) return b;
 a.bits = a == 0 ? (b.bits & 0x8000) | 1 : (a < b) == (a > 0) ? a.bits + 1 : a.bits - 1;
@@ -83,6 +87,7 @@ return a;
 struct ldexp {
     static constexpr definition is{"ldexp",
                                    type_rule::inexact,
+                                   cost{12},
                                    {.floating = "ldexp(a, (int)(b < -4000 ? -4000 : b > 4000 ? 4000 : b))"}};
     static auto host(auto a, std::int64_t b) {
         return std::ldexp(a, static_cast<int>(std::clamp<std::int64_t>(b, -4000, 4000)));
@@ -91,7 +96,7 @@ struct ldexp {
 
 struct mantissa {
     static constexpr definition is{
-        "mantissa", type_rule::inexact, {.floating = "int exponent;\nreturn frexp(a, &exponent);"}};
+        "mantissa", type_rule::inexact, cost{8}, {.floating = "int exponent;\nreturn frexp(a, &exponent);"}};
     static auto host(auto a) {
         int exponent = 0;
         return std::frexp(a, &exponent);
@@ -102,6 +107,7 @@ struct exponent {
     static constexpr definition is{
         "exponent",
         type_rule::inexact,
+        cost{8},
         {.floating = "int exponent;\nfrexp(a, &exponent);\nreturn isfinite(a) ? exponent : 0;"}};
     static int host(auto a) {
         int power = 0;

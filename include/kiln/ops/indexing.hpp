@@ -20,14 +20,16 @@ struct take {
         "take_bool",     "take_uint8",   "take_uint16",  "take_uint32",    "take_uint64",
         "take_int8",     "take_int16",   "take_int32",   "take_int64",     "take_float16",
         "take_bfloat16", "take_float32", "take_float64", "take_complex64", "take_complex128"};
-    static constexpr definition is{
-        names[static_cast<std::size_t>(dtype_of<T>)], type_rule::promoted, {.any = "((const $R*)a)[b]"}};
+    static constexpr definition is{names[static_cast<std::size_t>(dtype_of<T>)],
+                                   type_rule::promoted,
+                                   cost{4},
+                                   {.any = "((const $R*)a)[b]"}};
     static T host(std::uint64_t address, std::int64_t offset) { return elements_at<T>(address)[offset]; }
 };
 
 /// These three bring an index into [0, extent), which is not empty.
 struct wrap_index {
-    static constexpr definition is{"wrap", type_rule::promoted, {.any = R"(
+    static constexpr definition is{"wrap", type_rule::promoted, cost{8}, {.any = R"(
 if (a < 0) a += b;
 if (a >= 0 && a < b) return a;
 return a % b < 0 ? a % b + b : a % b;)"}};
@@ -38,7 +40,8 @@ return a % b < 0 ? a % b + b : a % b;)"}};
 };
 
 struct clamp_index {
-    static constexpr definition is{"clamp", type_rule::promoted, {.any = "a < 0 ? 0 : a < b ? a : b - 1"}};
+    static constexpr definition is{
+        "clamp", type_rule::promoted, cost{8}, {.any = "a < 0 ? 0 : a < b ? a : b - 1"}};
     static std::int64_t host(std::int64_t index, std::int64_t extent) {
         return std::clamp<std::int64_t>(index, 0, extent - 1);
     }
@@ -46,7 +49,7 @@ struct clamp_index {
 
 /// A negative index counts from the end. One out of range sets an int64 at an address.
 struct check_index {
-    static constexpr definition is{"check", type_rule::promoted, {.any = R"(
+    static constexpr definition is{"check", type_rule::promoted, cost{10}, {.any = R"(
 if (a >= -b && a < b) return a < 0 ? a + b : a;
 *(long long*)c = 1;
 return 0;)"}};
@@ -60,7 +63,7 @@ return 0;)"}};
 /// How many of the sorted elements at an address come before a value, or with `takes_equal`, not after it.
 /// NaN is last.
 struct search_sorted {
-    static constexpr definition is{"searchsorted", type_rule::promoted, {.real = R"(
+    static constexpr definition is{"searchsorted", type_rule::promoted, cost{300}, {.real = R"(
 const auto is_before = [](auto x, auto y) { return x < y || (y != y && x == x); };
 long long first = 0;
 for (long long count = c; count > 0; count /= 2) {
@@ -83,7 +86,7 @@ return first;)"}};
 /// Which of `last + 1` equal bins holds a value, or -1. The edges decide: the estimate is far off where the
 /// type is too coarse for the bins, or its arithmetic overflows.
 struct find_bin {
-    static constexpr definition is{"bin", type_rule::promoted, {.floating = R"(
+    static constexpr definition is{"bin", type_rule::promoted, cost{20}, {.floating = R"(
 if (!(a >= c && a <= d)) return -1;
 const $T estimate = (a - c) * e;
 const $T* edges = (const $T*)b;

@@ -6,7 +6,8 @@
 namespace kiln::detail::ops {
 
 struct floor {
-    static constexpr definition is{"floor", type_rule::promoted, {.real = "a", .floating = "floor(a)"}};
+    static constexpr definition is{
+        "floor", type_rule::promoted, cost{1}, {.real = "a", .floating = "floor(a)"}};
     template <class T>
     static T host(T a) {
         if constexpr (std::integral<T>)
@@ -17,7 +18,8 @@ struct floor {
 };
 
 struct ceil {
-    static constexpr definition is{"ceil", type_rule::promoted, {.real = "a", .floating = "ceil(a)"}};
+    static constexpr definition is{
+        "ceil", type_rule::promoted, cost{1}, {.real = "a", .floating = "ceil(a)"}};
     template <class T>
     static T host(T a) {
         if constexpr (std::integral<T>)
@@ -28,7 +30,8 @@ struct ceil {
 };
 
 struct trunc {
-    static constexpr definition is{"trunc", type_rule::promoted, {.real = "a", .floating = "trunc(a)"}};
+    static constexpr definition is{
+        "trunc", type_rule::promoted, cost{1}, {.real = "a", .floating = "trunc(a)"}};
     template <class T>
     static T host(T a) {
         if constexpr (std::integral<T>)
@@ -43,6 +46,7 @@ struct round {
     static constexpr definition is{
         "round",
         type_rule::promoted,
+        cost{1},
         {.real = "a", .floating = "rint(a)", .complex = "{rint(a.re), rint(a.im)}"}};
     template <class T>
     static T host(T a) {
@@ -56,8 +60,10 @@ struct round {
 };
 
 struct fraction {
-    static constexpr definition is{
-        "fraction", type_rule::inexact, {.floating = "copysign(isinf(a) ? ($T)0 : a - trunc(a), a)"}};
+    static constexpr definition is{"fraction",
+                                   type_rule::inexact,
+                                   cost{3},
+                                   {.floating = "copysign(isinf(a) ? ($T)0 : a - trunc(a), a)"}};
     template <class T>
     static T host(T a) {
         T whole{};

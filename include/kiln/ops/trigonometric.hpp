@@ -10,6 +10,7 @@ struct sin {
     static constexpr definition is{
         "sin",
         type_rule::inexact,
+        cost{25},
         {.floating = "sin(a)", .complex = {"over_i(complex_sinh(times_i(a)))", helpers::complex_sinh_cosh}}};
     static auto host(auto a) { return std::sin(a); }
 };
@@ -18,6 +19,7 @@ struct cos {
     static constexpr definition is{
         "cos",
         type_rule::inexact,
+        cost{25},
         {.floating = "cos(a)", .complex = {"complex_cosh(times_i(a))", helpers::complex_sinh_cosh}}};
     static auto host(auto a) { return std::cos(a); }
 };
@@ -26,6 +28,7 @@ struct tan {
     static constexpr definition is{
         "tan",
         type_rule::inexact,
+        cost{28},
         {.floating = "tan(a)", .complex = {"over_i(complex_tanh(times_i(a)))", helpers::complex_tanh}}};
     static auto host(auto a) { return std::tan(a); }
 };
@@ -34,6 +37,7 @@ struct asin {
     static constexpr definition is{
         "asin",
         type_rule::inexact,
+        cost{22},
         {.floating = "asin(a)", .complex = {"complex_asin(a)", helpers::complex_asin_acos}}};
     static auto host(auto a) { return std::asin(a); }
 };
@@ -42,6 +46,7 @@ struct acos {
     static constexpr definition is{
         "acos",
         type_rule::inexact,
+        cost{25},
         {.floating = "acos(a)", .complex = {"complex_acos(a)", helpers::complex_asin_acos}}};
     static auto host(auto a) { return std::acos(a); }
 };
@@ -50,12 +55,13 @@ struct atan {
     static constexpr definition is{
         "atan",
         type_rule::inexact,
+        cost{20},
         {.floating = "atan(a)", .complex = {"over_i(complex_atanh(times_i(a)))", helpers::complex_atanh}}};
     static auto host(auto a) { return std::atan(a); }
 };
 
 struct atan2 {
-    static constexpr definition is{"atan2", type_rule::inexact, {.floating = "atan2(a, b)"}};
+    static constexpr definition is{"atan2", type_rule::inexact, cost{40}, {.floating = "atan2(a, b)"}};
     static auto host(auto a, auto b) { return std::atan2(a, b); }
 };
 
@@ -63,6 +69,7 @@ struct sinh {
     static constexpr definition is{
         "sinh",
         type_rule::inexact,
+        cost{20},
         {.floating = "sinh(a)", .complex = {"complex_sinh(a)", helpers::complex_sinh_cosh}}};
     static auto host(auto a) { return std::sinh(a); }
 };
@@ -71,6 +78,7 @@ struct cosh {
     static constexpr definition is{
         "cosh",
         type_rule::inexact,
+        cost{15},
         {.floating = "cosh(a)", .complex = {"complex_cosh(a)", helpers::complex_sinh_cosh}}};
     static auto host(auto a) { return std::cosh(a); }
 };
@@ -79,6 +87,7 @@ struct tanh {
     static constexpr definition is{
         "tanh",
         type_rule::inexact,
+        cost{14},
         {.floating = "tanh(a)", .complex = {"complex_tanh(a)", helpers::complex_tanh}}};
     static auto host(auto a) { return std::tanh(a); }
 };
@@ -87,6 +96,7 @@ struct asinh {
     static constexpr definition is{
         "asinh",
         type_rule::inexact,
+        cost{45},
         {.floating = "asinh(a)",
          .complex = {"over_i(complex_asin(times_i(a)))", helpers::complex_asin_acos}}};
     static auto host(auto a) { return std::asinh(a); }
@@ -96,6 +106,7 @@ struct acosh {
     static constexpr definition is{
         "acosh",
         type_rule::inexact,
+        cost{40},
         {.floating = "acosh(a)", .complex = {"complex_acosh(a)", helpers::complex_asin_acos}}};
     static auto host(auto a) { return std::acosh(a); }
 };
@@ -104,6 +115,7 @@ struct atanh {
     static constexpr definition is{
         "atanh",
         type_rule::inexact,
+        cost{35},
         {.floating = "atanh(a)", .complex = {"complex_atanh(a)", helpers::complex_atanh}}};
     static auto host(auto a) { return std::atanh(a); }
 };

@@ -36,6 +36,26 @@ struct device_code {
     const device_helper* helper = nullptr;
 };
 
+/// About how many instructions a GPU spends on one call, with ordinary operands of 4 bytes.
+struct cost {
+    constexpr explicit cost(int count) : instructions(count) {}
+
+    /// The calls that this one counts for, where a limit is on the length of a formula. Nearly all count
+    /// for 1.
+    constexpr int weight() const { return 1 + instructions / 128; }
+
+    int instructions;
+};
+
+/// What a planner or a schedule may rely on, beyond a result that depends on the operands alone.
+enum class operation_kind : std::uint8_t {
+    general,
+    /// It is `a / b`, correctly rounded for real numbers.
+    division,
+    /// The calls at an aligned run of a counter's values have most of their work in common.
+    shares_work
+};
+
 /// An elementwise function for one list of parameter types.
 struct operation {
     std::string_view name;
@@ -48,8 +68,9 @@ struct operation {
     /// parameter list and body.
     device_code device;
     void (*host)(const operation& self, const void* const* operands, void* results, std::size_t count);
-    /// The calls at an aligned run of a counter's values have most of their work in common.
-    bool shares_work = false;
+    /// A user's function is taken to be as costly as a sine.
+    detail::cost cost{25};
+    operation_kind kind = operation_kind::general;
     definition_owner* owner = nullptr;
 };
 

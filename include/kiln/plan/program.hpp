@@ -42,6 +42,7 @@ struct step {
     std::span<const value> used() const { return {arguments.data(), arity()}; }
     std::span<value> used() { return {arguments.data(), arity()}; }
     dtype type() const { return function ? function->result : fold->result; }
+    operation_kind kind() const { return function ? function->kind : operation_kind::general; }
     std::string_view name() const { return function ? function->name : fold->name; }
     std::uint64_t fingerprint() const { return function ? function->fingerprint : fold->fingerprint; }
 };
@@ -124,6 +125,13 @@ struct program {
         case value::list::scalars: return scalars[used.index].type;
         default: return steps[used.index].type();
         }
+    }
+
+    /// The number of steps, with a costly one counting for several.
+    int weight() const {
+        int total = 0;
+        for (const step& each : steps) total += each.function ? each.function->cost.weight() : 1;
+        return total;
     }
 
     bool is_reduction() const { return outputs.front().fold != nullptr; }

@@ -70,7 +70,7 @@ public:
     }
 
 private:
-    /// A call costs 1.
+    /// In the unit of an operation's weight.
     static constexpr int cost_of_another_pass = 16;
     static constexpr int cost_worth_storing = 48;
     /// For a value larger than any array beneath it, which may not even fit in memory.
@@ -138,7 +138,8 @@ private:
             next.largest_array = std::max(next.largest_array, operand.largest_array);
         });
         if (value.as<node::address>()) return;
-        next.cost = std::min(next.cost + (value.as<node::call>() ? 1 : cost_of_another_pass),
+        const auto* called = value.as<node::call>();
+        next.cost = std::min(next.cost + (called ? called->function->cost.weight() : cost_of_another_pass),
                              cost_worth_storing_broadcast);
 
         next.views = value.as<node::reduce>()

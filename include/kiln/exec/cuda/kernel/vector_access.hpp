@@ -98,7 +98,7 @@ public:
 private:
     bool shares_work() const {
         return std::any_of(code_.steps.begin(), code_.steps.end(),
-                           [](const step& each) { return each.function && each.function->shares_work; });
+                           [](const step& each) { return each.kind() == operation_kind::shares_work; });
     }
 
     template <class Visit>

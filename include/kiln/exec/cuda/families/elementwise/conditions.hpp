@@ -12,7 +12,7 @@ inline bool starves_memory(const program& code, const kernel_form& form) {
         return code.footprint(input) >= code.kept_size();
     };
     const auto is_wide = [](const step& each) { return bytes_of(each.type()) > 4; };
-    return std::ssize(code.steps) * form.width >= 64 && code.steps.size() <= 24 && code.inputs.size() <= 3 &&
+    return code.weight() * form.width >= 64 && code.steps.size() <= 24 && code.inputs.size() <= 3 &&
            std::count_if(code.inputs.begin(), code.inputs.end(), is_streamed) == 1 &&
            std::none_of(code.steps.begin(), code.steps.end(), is_wide);
 }

@@ -47,7 +47,7 @@ inline bool is_worth_fusing(const program& code, bool spans_rows, std::int64_t l
                                          4 * (is_along ? row_limits::longest : row_limits::longest_across));
     if (blocks > (is_along ? longest_row / row_limits::longest : 1)) return false;
     // A few rows keep a few multiprocessors busy, which only a short formula can afford.
-    if (blocks > 1 && blocks * code.kept_size() < 64 && code.steps.size() > 16) return false;
+    if (blocks > 1 && blocks * code.kept_size() < 64 && code.weight() > 16) return false;
 
     std::size_t state_bytes = 0;
     bool has_dependent_folds = false;

@@ -2,7 +2,6 @@
 
 #include <kiln/exec/cuda/families/rows/schedule.hpp>
 #include <kiln/exec/cuda/families/rows/text.hpp>
-#include <kiln/ops/arithmetic.hpp>
 
 namespace kiln::detail::families::rows {
 
@@ -30,8 +29,6 @@ public:
     }
 
 private:
-    static constexpr std::uint64_t float_division = operation_for<ops::divide, float, float>.fingerprint;
-
     void write_row() {
         for (std::size_t i = 0; i < code_.inputs.size(); ++i) {
             if (plan_.read_times[i] != read_time::first) continue;
@@ -88,7 +85,8 @@ private:
             const std::string operands = kernel_writer::list(each.used(), whole);
             out_.line("steps", "const {0} v{1} = fold_row<{2}, {1}>(args, mine, args.option_v{1}, {3});",
                       type, index, out_.definitions.reducer(*each.fold), operands);
-        } else if (is_pack_[index] && each.fingerprint() == float_division && !is_pack(each.arguments[1])) {
+        } else if (is_pack_[index] && each.kind() == operation_kind::division && each.type() == dtype::f32 &&
+                   !is_pack(each.arguments[1])) {
             close_loop();
             out_.set("row_helpers", kernel_text::row_division);
             out_.line("steps", "const auto v{} = divide_row({});", index,
