@@ -24,6 +24,10 @@ class cuda_driver {
 
     template <class Function>
     Function find(const char* name, int abi_version) const {
+        return reinterpret_cast<Function>(address_of(name, abi_version));
+    }
+
+    [[gnu::cold]] void* address_of(const char* name, int abi_version) const {
         void* address = nullptr;
         const CUresult result =
             get_proc_address_(name, &address, abi_version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
@@ -31,7 +35,7 @@ class cuda_driver {
             throw cuda_error(fmt::format("the NVIDIA driver lacks {}; install driver 525 or newer", name),
                              CUDA_ERROR_NOT_FOUND);
         }
-        return reinterpret_cast<Function>(address);
+        return address;
     }
 
 public:
@@ -231,7 +235,7 @@ public:
     }
 
 private:
-    explicit cuda_driver(PFN_cuGetProcAddress_v12000 lookup) : get_proc_address_(lookup) {}
+    [[gnu::cold]] explicit cuda_driver(PFN_cuGetProcAddress_v12000 lookup) : get_proc_address_(lookup) {}
 
     static const cuda_driver* load() {
         // Never closed, and the table never freed: destructors of globals may still call it.
@@ -258,7 +262,7 @@ private:
         return &driver;
     }
 
-    std::string describe(CUresult result) const {
+    [[gnu::cold]] std::string describe(CUresult result) const {
         const char* name = nullptr;
         const char* meaning = nullptr;
         error_name(result, &name);

@@ -15,7 +15,7 @@
 namespace kiln::detail {
 
 /// Where a CUDA Toolkit may be, the likeliest first.
-inline std::vector<std::string> toolkit_roots() {
+[[gnu::cold]] inline std::vector<std::string> toolkit_roots() {
     std::vector<std::string> roots{environment("CUDA_HOME"), environment("CUDA_PATH"), "/usr/local/cuda",
                                    environment("CONDA_PREFIX")};
     std::erase(roots, "");
@@ -23,7 +23,7 @@ inline std::vector<std::string> toolkit_roots() {
 }
 
 /// Where NVIDIA's libraries are looked for, as prefixes of a file name. The first is the loader's own path.
-inline std::vector<std::string> library_folders() {
+[[gnu::cold]] inline std::vector<std::string> library_folders() {
     std::vector<std::string> folders{""};
     for (const std::string& root : toolkit_roots())
         folders.insert(folders.end(), {root + "/lib64/", root + "/lib/"});
@@ -68,7 +68,7 @@ public:
 #undef KILN_NVRTC_FUNCTION
 
     /// Loads the newest NVRTC whose major version is at most `newest_major`, or the one KILN_NVRTC names.
-    static nvrtc_library open(int newest_major) {
+    [[gnu::cold]] static nvrtc_library open(int newest_major) {
         std::string attempts;
         for (const std::string& path : candidates(newest_major)) {
             void* handle = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -103,7 +103,7 @@ public:
     }
 
 private:
-    explicit nvrtc_library(void* handle) : handle_(handle) {
+    [[gnu::cold]] explicit nvrtc_library(void* handle) : handle_(handle) {
         check(read_version(&major_, &minor_));
         Dl_info origin{};
         ::dladdr(reinterpret_cast<void*>(read_version), &origin);
@@ -120,7 +120,7 @@ private:
         build_ = fmt::format("{}.{}-{}-{:016x}", major_, minor_, bytes, stable_hash(image.read_up_to(4096)));
     }
 
-    static std::vector<std::string> candidates(int newest_major) {
+    [[gnu::cold]] static std::vector<std::string> candidates(int newest_major) {
         if (const std::string chosen = environment("KILN_NVRTC"); !chosen.empty()) return {chosen};
 
         std::vector<std::string> paths;

@@ -40,7 +40,7 @@ class npy_header_parser {
 public:
     explicit npy_header_parser(std::string_view text) : rest_(text) {}
 
-    npy_header parse() {
+    [[gnu::cold]] npy_header parse() {
         expect("{");
         std::array<bool, 3> seen{};
         while (!accept("}")) {
@@ -103,7 +103,7 @@ private:
         return text;
     }
 
-    void read_type() {
+    [[gnu::cold]] void read_type() {
         if (accept("[") || accept("("))
             throw io_error("it holds records (a structured type); save each field as its own array");
         const std::string_view descr = quoted();
@@ -121,7 +121,7 @@ private:
                         printable(descr)));
     }
 
-    void read_shape() {
+    [[gnu::cold]] void read_shape() {
         expect("(");
         header_.extents = {};
         while (!accept(")")) {

@@ -73,7 +73,7 @@ public:
     }
 
 private:
-    compiled_program compile_alone(const program_source& source) const {
+    [[gnu::cold]] compiled_program compile_alone(const program_source& source) const {
         const auto names_target = [](const std::string& option) {
             return option.starts_with("-arch") || option.starts_with("--gpu-architecture");
         };
@@ -121,7 +121,7 @@ private:
         return compiled;
     }
 
-    nvrtcProgram create(const program_source& source) const {
+    [[gnu::cold]] nvrtcProgram create(const program_source& source) const {
         std::vector<const char*> names;
         std::vector<const char*> texts;
         for (const module_header& header : source.headers) {
@@ -135,7 +135,7 @@ private:
     }
 
     // A cubin also runs on later GPUs of its major version. Beyond that the driver has to compile PTX.
-    void choose_target(int architecture) {
+    [[gnu::cold]] void choose_target(int architecture) {
         int count = 0;
         nvrtc_.check(nvrtc_.architecture_count(&count));
         std::vector<int> known(static_cast<std::size_t>(count));

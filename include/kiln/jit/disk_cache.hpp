@@ -66,7 +66,7 @@ public:
         }
     }
 
-    void store(std::string_view key, std::string_view image) {
+    [[gnu::cold]] void store(std::string_view key, std::string_view image) {
         if (max_bytes_ > 0) make_folder();
         if (!is_usable()) return;
         const std::string entry = encode(key, image);
@@ -86,7 +86,7 @@ public:
     }
 
     /// The first so many lines of the stored keys, each once.
-    std::vector<std::string> key_starts(int lines) const {
+    [[gnu::cold]] std::vector<std::string> key_starts(int lines) const {
         std::vector<std::string> starts;
         if (!is_usable()) return starts;
         for_each_file([&](std::string_view name, const std::string& path, const struct stat&) {
@@ -116,7 +116,7 @@ public:
                (status.st_uid == ::geteuid() || status.st_uid == 0);
     }
 
-    void make_folder() const {
+    [[gnu::cold]] void make_folder() const {
         for (std::size_t end = 0; end != std::string::npos;) {
             end = folder_.find('/', end + 1);
             ::mkdir(folder_.substr(0, end).c_str(), 0700);
@@ -157,7 +157,7 @@ private:
 
     /// Removes the least recently used entries past the cap, and drafts that a killed writer left. Returns
     /// the bytes that remain.
-    std::uint64_t evict() const {
+    [[gnu::cold]] std::uint64_t evict() const {
         struct listed {
             std::pair<std::time_t, long> used;
             std::uint64_t bytes;

@@ -14,7 +14,7 @@ inline std::string key_head(const compiler& nvrtc) {
 /// GPU.
 class stored_compiler {
 public:
-    stored_compiler(int architecture, int driver_major) {
+    [[gnu::cold]] stored_compiler(int architecture, int driver_major) {
         try {
             heads_ = {key_head(nvrtc_.emplace(architecture, driver_major))};
         } catch (const compile_error& missing) {

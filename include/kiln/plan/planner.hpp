@@ -32,9 +32,8 @@ public:
     /// Runs the stages beneath some values, and hands `consume` a program without folds that computes them,
     /// for a kernel of its own. The `walked` axes come last. In place of a target, each output has a counter
     /// of row-major positions.
-    template <class Consume>
     void feed(std::span<const node_ptr> values, const shape& extents, axis_set walked, executor& target,
-              Consume consume) {
+              callback<const program&> consume) {
         const clean_up at_exit{stages_};
         executor_ = &target;
         remaining_.clear();
@@ -184,9 +183,7 @@ private:
     }
 
     /// Tries with folds first. The outputs have no targets yet.
-    template <class LowerOutputs>
-    void lower_fused_or_not(const shape& extents, std::optional<axis_set> reduced,
-                            LowerOutputs lower_outputs) {
+    void lower_fused_or_not(const shape& extents, std::optional<axis_set> reduced, callback<> lower_outputs) {
         const fold_policy folds = executor_->folds();
         const auto try_fusing = [&](std::int64_t longest_row) {
             lowering_.restart(extents, reduced, longest_row);
@@ -269,8 +266,7 @@ private:
         dispatch();
     }
 
-    template <class Finish>
-    void dispatch(Finish finish) {
+    void dispatch(callback<const program&> finish) {
         collapse(code_);
         fits_one_kernel(code_) ? finish(code_) : splitter{code_, *executor_}.run(finish);
     }

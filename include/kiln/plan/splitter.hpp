@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/core/callback.hpp>
 #include <kiln/core/hash.hpp>
 #include <kiln/plan/program.hpp>
 
@@ -25,8 +26,7 @@ public:
     }
 
     /// Hands the last kernel to `finish`, and the others to the executor.
-    template <class Finish>
-    void run(Finish finish) {
+    void run(callback<const program&> finish) {
         for (;;) {
             const std::size_t end = choose_end();
             const bool is_last = end == whole_.steps.size();

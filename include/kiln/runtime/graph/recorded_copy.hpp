@@ -7,7 +7,8 @@
 namespace kiln::detail {
 
 /// Both sides have storage, and on a GPU neither is pageable.
-inline void record_copy(recorder& notes, context_state& where, const region& source, const region& target) {
+[[gnu::cold]] inline void record_copy(recorder& notes, context_state& where, const region& source,
+                                      const region& target) {
     const auto accesses = [&] {
         return std::array<access, 2>{{{source.owner, use::read}, {target.owner, use::write}}};
     };

@@ -40,8 +40,8 @@ void in_driver_fills(const region& target, std::span<const std::byte> pattern, S
         repeat(part(filled, std::min(filled, target.bytes - filled)));
 }
 
-inline void record_fill(recorder& notes, context_state& where, const region& target,
-                        std::span<const std::byte> pattern) {
+[[gnu::cold]] inline void record_fill(recorder& notes, context_state& where, const region& target,
+                                      std::span<const std::byte> pattern) {
     if (where.is_host()) {
         access written{target.owner, use::write};
         return notes.add_host_step(

@@ -25,6 +25,7 @@ public:
     virtual void list_form(form_list) const {}
     /// The family's own arguments.
     virtual void list_geometry(argument_list& list, bool runs_backwards) const = 0;
+    /// Declare it inline, or g++ compiles the family into programs that cannot reach it.
     virtual kernel_source write(const program& code) const = 0;
 
     /// Whether to start at the end of the arrays, given whether the last kernel left that in the cache.

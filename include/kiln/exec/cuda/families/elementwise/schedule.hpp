@@ -14,7 +14,7 @@ public:
     void list_geometry(argument_list& list, bool runs_backwards) const override {
         list.numbers({{"size", size_}, {"runs_backwards", runs_backwards}});
     }
-    kernel_source write(const program& code) const override;
+    inline kernel_source write(const program& code) const override;
     bool runs_backwards(bool is_end_cached) const override { return is_end_cached; }
 
 private:

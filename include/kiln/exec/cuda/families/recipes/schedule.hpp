@@ -31,7 +31,7 @@ public:
         for (const job_member& each : algorithm_.job) each.list_in(list);
     }
 
-    kernel_source write(const program& code) const override;
+    inline kernel_source write(const program& code) const override;
 
 private:
     std::string own_text(std::string_view kernel_name, bool is_fed, definition_writer& definitions) const;

@@ -53,7 +53,7 @@ struct schedule final : detail::schedule {
         list.zeroed_scratch("unsigned* tickets", if_split(tiles) * sizeof(unsigned));
     }
 
-    kernel_source write(const program& code) const override;
+    inline kernel_source write(const program& code) const override;
 
     /// A constant input mostly comes from a pass that has just left the data's end in the cache. The
     /// direction decides a sum's last bits, so it may not depend on what really ran before.

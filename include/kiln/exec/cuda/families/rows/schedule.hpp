@@ -52,7 +52,7 @@ struct schedule final : detail::schedule {
         list.numbers({{"results", results}, {"length", length}, {"row_length", row_length}});
     }
 
-    kernel_source write(const program& code) const override;
+    inline kernel_source write(const program& code) const override;
 
     std::string summary(const program& code) const override {
         const std::string clusters =

@@ -43,7 +43,7 @@ struct schedule final : detail::schedule {
         list.numbers({{"rows", rows}, {"columns", columns}, {"walks_down", walks_down}});
     }
 
-    kernel_source write(const program& code) const override;
+    inline kernel_source write(const program& code) const override;
 
     std::string summary(const program& code) const override {
         return summary_with(code, "", fmt::format("tiles of {} by {}, ", tile_rows, tile_columns()));
