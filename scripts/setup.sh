@@ -97,3 +97,18 @@ configure() {
     echo "$messages" >&2
     return "$status"
 }
+
+# configure_with_conda COMPILER BUILD_TYPE PACKAGE...: the compiler is one of these packages of conda-forge.
+configure_with_conda() {
+    local prefix=$build/prefix
+    if [[ ! -x $prefix/bin/$1 ]]; then
+        if ! command -v micromamba >/dev/null; then
+            echo "Install micromamba and run this again, to get these from conda-forge: ${*:3}" >&2
+            return 1
+        fi
+        echo "Installing from conda-forge into $prefix: ${*:3}" >&2
+        micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${@:3}"
+    fi
+    configure -DKILN_WARNINGS_AS_ERRORS=ON -DCMAKE_BUILD_TYPE="$2" -DCMAKE_CXX_COMPILER="$prefix/bin/$1" \
+        -DCMAKE_PREFIX_PATH="$prefix"
+}
