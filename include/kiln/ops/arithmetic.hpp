@@ -118,7 +118,7 @@ struct square {
 struct reciprocal {
     static constexpr definition is{"reciprocal",
                                    type_rule::numeric,
-                                   cost{8},
+                                   cost{10},
                                    {.integer = "a == 1 || a == -1 ? a : 0",
                                     .unsigned_integer = "a == 1",
                                     .floating = "1 / a",
@@ -155,7 +155,7 @@ struct abs {
 struct sign {
     static constexpr definition is{"sign",
                                    type_rule::promoted,
-                                   cost{3},
+                                   cost{7},
                                    {.integer = "(a > 0) - (a < 0)",
                                     .unsigned_integer = "a > 0",
                                     .floating = "a != a ? a : (a > 0) - (a < 0)",
@@ -195,7 +195,7 @@ struct fma {
 struct fmod {
     static constexpr definition is{"fmod",
                                    type_rule::numeric,
-                                   cost{25},
+                                   cost{26},
                                    {.integer = "b == 0 || b == -1 ? 0 : a % b",
                                     .unsigned_integer = "b == 0 ? 0 : a % b",
                                     .floating = "fmod(a, b)"}};
@@ -220,7 +220,7 @@ constexpr bool has_rounded_up(T rest, T divisor) {
 struct remainder {
     static constexpr definition is{"remainder",
                                    type_rule::numeric,
-                                   cost{30},
+                                   cost{32},
                                    {.integer = R"(
 const $T rest = b == 0 || b == -1 ? 0 : a % b;
 return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
@@ -243,7 +243,7 @@ return rest == 0 ? copysign(rest, b) : (rest < 0) != (b < 0) ? rest + b : rest;
 struct floor_divide {
     static constexpr definition is{"floor_divide",
                                    type_rule::numeric,
-                                   cost{45},
+                                   cost{53},
                                    {.integer = R"(
 if (b == 0) return 0;
 if (b == -1) return 0 - ($U)a;
@@ -279,7 +279,7 @@ return quotient - whole > 0.5f ? whole + 1 : whole;
 struct pow {
     static constexpr definition is{"pow",
                                    type_rule::numeric,
-                                   cost{75},
+                                   cost{88},
                                    {.integer = R"(
 if (b < 0 && a != 1 && a != -1) return 0;
 $U power = 1;

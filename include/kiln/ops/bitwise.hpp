@@ -57,7 +57,7 @@ struct bitwise_left_shift {
 struct bitwise_right_shift {
     static constexpr definition is{"bitwise_right_shift",
                                    type_rule::numeric,
-                                   cost{3},
+                                   cost{2},
                                    {.integer = "($U)b < $bits ? a >> b : a >> ($bits - 1) >> 1"}};
     template <class T>
     static T host(T a, T b) {

@@ -42,7 +42,7 @@ struct conj {
 struct angle {
     static constexpr definition is{"angle",
                                    type_rule::inexact,
-                                   cost{40},
+                                   cost{69},
                                    {.floating = "atan2(($T)0, a)", .complex = "atan2(a.im, a.re)"}};
     static auto host(auto a) { return std::atan2(std::imag(a), std::real(a)); }
 };

@@ -26,7 +26,7 @@ struct random_bits : draw_from<Word> {
     static constexpr definition is{
         sizeof(Word) == 4 ? "random32" : "random64",
         type_rule::promoted,
-        cost{20},
+        cost{26},
         {.any = {"random_block::of(a, sizeof($R), b, c, d).word<$R>(a)", device_philox}},
         operation_kind::shares_work};
     static Word host(std::int64_t element, std::uint64_t seed, std::uint64_t subsequence,
@@ -41,7 +41,7 @@ template <class Word>
 struct random_below : draw_from<Word> {
     static constexpr definition is{sizeof(Word) == 4 ? "integers32" : "integers64",
                                    type_rule::promoted,
-                                   cost{30},
+                                   cost{32},
                                    {.any = {R"(
 random_block block = random_block::of(a, sizeof($R), b, c, d);
 while (block.word<$R>(a) * e < f) block = block.next();
@@ -62,7 +62,7 @@ template <class T, class Word = std::conditional_t<sizeof(T) == 4, std::uint32_t
 struct random_normal : draw_from<Word> {
     static constexpr definition is{sizeof(T) == 4 ? "normal32" : "normal64",
                                    type_rule::promoted,
-                                   cost{45},
+                                   cost{49},
                                    {.any = {R"(
 const random_block block = random_block::of(a, sizeof($R), b, c, d);
 $R sine, cosine, radius;
@@ -122,7 +122,7 @@ struct random_poisson : draw_from<std::array<std::uint64_t, 2>> {
     static constexpr definition is{
         "poisson",
         type_rule::promoted,
-        cost{600},
+        cost{1800},
         {.any = {"draw_poisson(random_block::of(a, 16, b, c, d), e)", device_poisson}}};
     static std::int64_t host(std::int64_t element, std::uint64_t seed, std::uint64_t subsequence,
                              std::uint64_t start, double rate) {

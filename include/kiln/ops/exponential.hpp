@@ -10,7 +10,7 @@ struct sqrt {
     static constexpr definition is{
         "sqrt",
         type_rule::inexact,
-        cost{8},
+        cost{10},
         {.floating = "sqrt(a)", .complex = {"complex_sqrt(a)", helpers::complex_sqrt}}};
     static auto host(auto a) { return std::sqrt(a); }
 };
@@ -21,13 +21,13 @@ struct rsqrt {
 };
 
 struct cbrt {
-    static constexpr definition is{"cbrt", type_rule::inexact, cost{12}, {.floating = "cbrt(a)"}};
+    static constexpr definition is{"cbrt", type_rule::inexact, cost{16}, {.floating = "cbrt(a)"}};
     static auto host(auto a) { return std::cbrt(a); }
 };
 
 struct hypot {
     static constexpr definition is{
-        "hypot", type_rule::inexact, cost{25}, {.floating = {"modulus(a, b)", helpers::modulus}}};
+        "hypot", type_rule::inexact, cost{35}, {.floating = {"modulus(a, b)", helpers::modulus}}};
     static auto host(auto a, auto b) { return std::hypot(a, b); }
 };
 
@@ -35,7 +35,7 @@ struct exp {
     static constexpr definition is{
         "exp",
         type_rule::inexact,
-        cost{8},
+        cost{9},
         {.floating = "exp(a)", .complex = {"complex_exp(a)", helpers::complex_exp}}};
     static auto host(auto a) { return std::exp(a); }
 };
@@ -59,7 +59,7 @@ struct exp2 {
 
 struct expm1 {
     static constexpr definition is{
-        "expm1", type_rule::inexact, cost{22}, {.floating = "expm1(a)", .complex = R"(
+        "expm1", type_rule::inexact, cost{28}, {.floating = "expm1(a)", .complex = R"(
 const auto half_sine = sin(a.im / 2);
 return {expm1(a.re) * cos(a.im) - 2 * half_sine * half_sine, exp(a.re) * sin(a.im)};
 )"}};
@@ -79,7 +79,7 @@ struct log {
     static constexpr definition is{
         "log",
         type_rule::inexact,
-        cost{22},
+        cost{25},
         {.floating = "log(a)", .complex = {"complex_log(a)", helpers::complex_log}}};
     static auto host(auto a) { return std::log(a); }
 };
@@ -88,7 +88,7 @@ struct log2 {
     static constexpr definition is{
         "log2",
         type_rule::inexact,
-        cost{22},
+        cost{27},
         {.floating = "log2(a)", .complex = {"complex_log(a, 1.4426950408889634)", helpers::complex_log}}};
     template <class T>
     static T host(T a) {
@@ -103,7 +103,7 @@ struct log10 {
     static constexpr definition is{
         "log10",
         type_rule::inexact,
-        cost{23},
+        cost{26},
         {.floating = "log10(a)", .complex = {"complex_log(a, 0.4342944819032518)", helpers::complex_log}}};
     static auto host(auto a) { return std::log10(a); }
 };
@@ -128,7 +128,7 @@ struct logaddexp {
     static constexpr definition is{
         "logaddexp",
         type_rule::inexact,
-        cost{40},
+        cost{45},
         {.floating = "a == b ? a + ($T)0.6931471805599453 : (a > b ? a : b) + log1p(exp(-fabs(a - b)))"}};
     template <class T>
     static T host(T a, T b) {

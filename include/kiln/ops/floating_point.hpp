@@ -24,7 +24,7 @@ struct isinf {
     static constexpr definition is{
         "isinf",
         type_rule::promoted,
-        cost{1},
+        cost{3},
         {.real = "false", .floating = "isinf(a)", .complex = "isinf(a.re) || isinf(a.im)"}};
     template <class T>
     static bool host(T a) {
@@ -63,13 +63,13 @@ struct copysign {
 
 struct nextafter {
     static constexpr definition is{
-        "nextafter", type_rule::inexact, cost{15}, {.floating = "a == b ? b : nextafter(a, b)"}};
+        "nextafter", type_rule::inexact, cost{29}, {.floating = "a == b ? b : nextafter(a, b)"}};
     static auto host(auto a, auto b) { return std::nextafter(a, b); }
 };
 
 /// For half and bfloat16, whose neighbours are not float's.
 struct narrow_nextafter {
-    static constexpr definition is{"nextafter", type_rule::inexact, cost{15}, {.floating = R"(
+    static constexpr definition is{"nextafter", type_rule::inexact, cost{29}, {.floating = R"(
 if (a != a || a == b) return a != a ? a : b;
 if (b != b) return b;
 a.bits = a == 0 ? (b.bits & 0x8000) | 1 : (a < b) == (a > 0) ? a.bits + 1 : a.bits - 1;
@@ -87,7 +87,7 @@ return a;
 struct ldexp {
     static constexpr definition is{"ldexp",
                                    type_rule::inexact,
-                                   cost{12},
+                                   cost{15},
                                    {.floating = "ldexp(a, (int)(b < -4000 ? -4000 : b > 4000 ? 4000 : b))"}};
     static auto host(auto a, std::int64_t b) {
         return std::ldexp(a, static_cast<int>(std::clamp<std::int64_t>(b, -4000, 4000)));
@@ -96,7 +96,7 @@ struct ldexp {
 
 struct mantissa {
     static constexpr definition is{
-        "mantissa", type_rule::inexact, cost{8}, {.floating = "int exponent;\nreturn frexp(a, &exponent);"}};
+        "mantissa", type_rule::inexact, cost{9}, {.floating = "int exponent;\nreturn frexp(a, &exponent);"}};
     static auto host(auto a) {
         int exponent = 0;
         return std::frexp(a, &exponent);
@@ -107,7 +107,7 @@ struct exponent {
     static constexpr definition is{
         "exponent",
         type_rule::inexact,
-        cost{8},
+        cost{11},
         {.floating = "int exponent;\nfrexp(a, &exponent);\nreturn isfinite(a) ? exponent : 0;"}};
     static int host(auto a) {
         int power = 0;

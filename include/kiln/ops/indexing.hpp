@@ -29,7 +29,7 @@ struct take {
 
 /// These three bring an index into [0, extent), which is not empty.
 struct wrap_index {
-    static constexpr definition is{"wrap", type_rule::promoted, cost{8}, {.any = R"(
+    static constexpr definition is{"wrap", type_rule::promoted, cost{14}, {.any = R"(
 if (a < 0) a += b;
 if (a >= 0 && a < b) return a;
 return a % b < 0 ? a % b + b : a % b;)"}};
@@ -63,7 +63,7 @@ return 0;)"}};
 /// How many of the sorted elements at an address come before a value, or with `takes_equal`, not after it.
 /// NaN is last.
 struct search_sorted {
-    static constexpr definition is{"searchsorted", type_rule::promoted, cost{300}, {.real = R"(
+    static constexpr definition is{"searchsorted", type_rule::promoted, cost{380}, {.real = R"(
 const auto is_before = [](auto x, auto y) { return x < y || (y != y && x == x); };
 long long first = 0;
 for (long long count = c; count > 0; count /= 2) {

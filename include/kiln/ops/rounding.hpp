@@ -62,7 +62,7 @@ struct round {
 struct fraction {
     static constexpr definition is{"fraction",
                                    type_rule::inexact,
-                                   cost{3},
+                                   cost{5},
                                    {.floating = "copysign(isinf(a) ? ($T)0 : a - trunc(a), a)"}};
     template <class T>
     static T host(T a) {

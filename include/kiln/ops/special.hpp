@@ -6,22 +6,22 @@
 namespace kiln::detail::ops {
 
 struct erf {
-    static constexpr definition is{"erf", type_rule::inexact, cost{25}, {.floating = "erf(a)"}};
+    static constexpr definition is{"erf", type_rule::inexact, cost{23}, {.floating = "erf(a)"}};
     static auto host(auto a) { return std::erf(a); }
 };
 
 struct erfc {
-    static constexpr definition is{"erfc", type_rule::inexact, cost{45}, {.floating = "erfc(a)"}};
+    static constexpr definition is{"erfc", type_rule::inexact, cost{46}, {.floating = "erfc(a)"}};
     static auto host(auto a) { return std::erfc(a); }
 };
 
 struct tgamma {
-    static constexpr definition is{"tgamma", type_rule::inexact, cost{80}, {.floating = "tgamma(a)"}};
+    static constexpr definition is{"tgamma", type_rule::inexact, cost{89}, {.floating = "tgamma(a)"}};
     static auto host(auto a) { return std::tgamma(a); }
 };
 
 struct lgamma {
-    static constexpr definition is{"lgamma", type_rule::inexact, cost{70}, {.floating = "lgamma(a)"}};
+    static constexpr definition is{"lgamma", type_rule::inexact, cost{77}, {.floating = "lgamma(a)"}};
     template <class T>
     static T host(T a) {
         // std::lgamma writes the sign to a global, which is a race between threads.

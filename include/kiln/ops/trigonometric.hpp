@@ -19,7 +19,7 @@ struct cos {
     static constexpr definition is{
         "cos",
         type_rule::inexact,
-        cost{25},
+        cost{26},
         {.floating = "cos(a)", .complex = {"complex_cosh(times_i(a))", helpers::complex_sinh_cosh}}};
     static auto host(auto a) { return std::cos(a); }
 };
@@ -28,7 +28,7 @@ struct tan {
     static constexpr definition is{
         "tan",
         type_rule::inexact,
-        cost{28},
+        cost{23},
         {.floating = "tan(a)", .complex = {"over_i(complex_tanh(times_i(a)))", helpers::complex_tanh}}};
     static auto host(auto a) { return std::tan(a); }
 };
@@ -37,7 +37,7 @@ struct asin {
     static constexpr definition is{
         "asin",
         type_rule::inexact,
-        cost{22},
+        cost{23},
         {.floating = "asin(a)", .complex = {"complex_asin(a)", helpers::complex_asin_acos}}};
     static auto host(auto a) { return std::asin(a); }
 };
@@ -46,7 +46,7 @@ struct acos {
     static constexpr definition is{
         "acos",
         type_rule::inexact,
-        cost{25},
+        cost{24},
         {.floating = "acos(a)", .complex = {"complex_acos(a)", helpers::complex_asin_acos}}};
     static auto host(auto a) { return std::acos(a); }
 };
@@ -55,13 +55,13 @@ struct atan {
     static constexpr definition is{
         "atan",
         type_rule::inexact,
-        cost{20},
+        cost{18},
         {.floating = "atan(a)", .complex = {"over_i(complex_atanh(times_i(a)))", helpers::complex_atanh}}};
     static auto host(auto a) { return std::atan(a); }
 };
 
 struct atan2 {
-    static constexpr definition is{"atan2", type_rule::inexact, cost{40}, {.floating = "atan2(a, b)"}};
+    static constexpr definition is{"atan2", type_rule::inexact, cost{44}, {.floating = "atan2(a, b)"}};
     static auto host(auto a, auto b) { return std::atan2(a, b); }
 };
 
@@ -69,7 +69,7 @@ struct sinh {
     static constexpr definition is{
         "sinh",
         type_rule::inexact,
-        cost{20},
+        cost{28},
         {.floating = "sinh(a)", .complex = {"complex_sinh(a)", helpers::complex_sinh_cosh}}};
     static auto host(auto a) { return std::sinh(a); }
 };
@@ -87,7 +87,7 @@ struct tanh {
     static constexpr definition is{
         "tanh",
         type_rule::inexact,
-        cost{14},
+        cost{16},
         {.floating = "tanh(a)", .complex = {"complex_tanh(a)", helpers::complex_tanh}}};
     static auto host(auto a) { return std::tanh(a); }
 };
@@ -96,7 +96,7 @@ struct asinh {
     static constexpr definition is{
         "asinh",
         type_rule::inexact,
-        cost{45},
+        cost{37},
         {.floating = "asinh(a)",
          .complex = {"over_i(complex_asin(times_i(a)))", helpers::complex_asin_acos}}};
     static auto host(auto a) { return std::asinh(a); }
@@ -106,7 +106,7 @@ struct acosh {
     static constexpr definition is{
         "acosh",
         type_rule::inexact,
-        cost{40},
+        cost{39},
         {.floating = "acosh(a)", .complex = {"complex_acosh(a)", helpers::complex_asin_acos}}};
     static auto host(auto a) { return std::acosh(a); }
 };
@@ -115,7 +115,7 @@ struct atanh {
     static constexpr definition is{
         "atanh",
         type_rule::inexact,
-        cost{35},
+        cost{33},
         {.floating = "atanh(a)", .complex = {"complex_atanh(a)", helpers::complex_atanh}}};
     static auto host(auto a) { return std::atanh(a); }
 };
