@@ -3,9 +3,9 @@
 #include <kiln/exec/cuda/families/recipes/conditions.hpp>
 #include <kiln/exec/cuda/launch.hpp>
 #include <kiln/exec/feed.hpp>
+#include <kiln/exec/host/accesses.hpp>
 #include <kiln/exec/host/block_evaluator.hpp>
 #include <kiln/jit/launch.hpp>
-#include <kiln/plan/accesses.hpp>
 
 // What the algorithms share in running a fed program, on either device.
 

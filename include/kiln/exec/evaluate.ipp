@@ -5,6 +5,7 @@
 #include <kiln/exec/dry_run.hpp>
 #include <kiln/exec/evaluate.hpp>
 #include <kiln/exec/feed.hpp>
+#include <kiln/exec/host/accesses.hpp>
 #include <kiln/exec/host/interpreter.hpp>
 
 namespace kiln::detail {

@@ -6,7 +6,6 @@
 #include <kiln/exec/cuda/kernel_table.hpp>
 #include <kiln/exec/cuda/scheduler.hpp>
 #include <kiln/jit/launch.hpp>
-#include <kiln/plan/accesses.hpp>
 #include <kiln/plan/flat_statement.hpp>
 
 #include <cstring>
@@ -37,7 +36,7 @@ public:
         const schedule& plan = common_part(*known.plan);
         // A kernel that starts where the one before it ended finds that part of its inputs in the cache.
         last_ran_backwards_ = plan.runs_backwards(continues_statement && !last_ran_backwards_);
-        list_accesses(code, accesses_);
+        accesses_.clear();
         start(*known.kernel, plan, code, stream,
               {.runs_backwards = last_ran_backwards_, .takes = known.takes});
     }
@@ -50,7 +49,7 @@ public:
             signature_.restart(lowered_, where);
             prepare(known, statement.key(), lowered_, where);
         }
-        list_accesses(statement, accesses_);
+        accesses_.clear();
         start(*known.kernel, common_part(*known.plan), statement, stream, {.takes = known.takes});
     }
 
@@ -59,7 +58,7 @@ public:
         const families::recipes::schedule plan{algorithm, form, code};
         signature_.restart(code, stream.context);
         const loaded_kernel& kernel = kernel_for(code, plan, stream.context);
-        list_accesses(code, accesses_);
+        accesses_.clear();
         argument_packer job{stream, accesses_, form.has_wide_indices};
         plan.list_job(job);
         start(kernel, plan, code, stream, {.job = job.data()});
@@ -125,7 +124,7 @@ private:
         return points <= (1 << 20) / (4 + std::ssize(code.steps)) ? duration::brief : duration::any;
     }
 
-    /// The operands' accesses must have been listed.
+    /// The arguments add to `accesses_`.
     template <class Operands>
     void start(const loaded_kernel& kernel, const schedule& plan, const Operands& operands,
                stream_state& stream, const launch_details& details) {

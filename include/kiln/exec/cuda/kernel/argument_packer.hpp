@@ -11,7 +11,7 @@ namespace kiln::detail {
 /// The bytes of a struct, for one launch. It holds that launch's scratch memory.
 class argument_packer final : public argument_list {
 public:
-    /// The memory behind each pointer joins `accesses`.
+    /// The memory behind each array and pointer joins `accesses`.
     argument_packer(stream_state& stream, std::vector<access>& accesses, bool has_wide_indices)
         : stream_(stream), accesses_(accesses), has_wide_indices_(has_wide_indices) {}
 
@@ -38,7 +38,8 @@ public:
         hold(declaration, bytes > 0 ? stream_.zeroed_scratch(bytes) : storage_ptr{});
     }
 
-    void array(char, const array_operand& operand, std::span<const int> axis_order) {
+    void array(char, const array_operand& operand, std::span<const int> axis_order, use intent) {
+        accesses_.push_back({operand.memory, intent});
         operand.is_counter ? add(operand.place.offset) : add(operand.address());
         for (const int axis : axis_order) add(operand.place.strides[axis]);
     }
@@ -49,6 +50,9 @@ public:
     }
 
     void option(char, std::size_t, double given) { add(given); }
+
+    /// Its address is one of the scalars.
+    void reaches(const indirect_access& table) { accesses_.push_back({table.memory, table.intent}); }
 
 private:
     void add(auto word) { words_[count_++] = std::bit_cast<unsigned long long>(word); }

@@ -25,7 +25,7 @@ public:
     void scratch(std::string_view declaration, std::size_t) override { declare(declaration); }
     void zeroed_scratch(std::string_view declaration, std::size_t) override { declare(declaration); }
 
-    void array(char letter, const array_operand& operand, std::span<const int>) {
+    void array(char letter, const array_operand& operand, std::span<const int>, use) {
         const bool is_aligned = form_.patterns[arrays_++] == access_pattern::aligned;
         const std::string counter = is_aligned ? "aligned_counter " : "counter ";
         declare((operand.is_counter ? counter : "array<" + definitions_.type(operand.type) + "> ") +
@@ -39,6 +39,8 @@ public:
     void option(char letter, std::size_t index, double) {
         declare(fmt::format("double option_{}{}", letter, index));
     }
+
+    void reaches(const indirect_access&) {}
 
 private:
     void declare(std::string_view member) { (text_ += member) += ";\n"; }

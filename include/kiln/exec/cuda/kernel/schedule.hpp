@@ -56,11 +56,15 @@ template <std::derived_from<argument_list> List, class Operands>
 void list_arguments(List& list, const schedule& plan, const Operands& operands, bool runs_backwards) {
     list.axes("axes", plan.extents);
     plan.list_geometry(list, runs_backwards);
-    const std::span order{plan.axis_order.values.data(), plan.extents.size()};
-    operands.for_each_input([&](const array_operand& input) { list.array('x', input, order); });
-    operands.for_each_target([&](const array_operand& target) { list.array('y', target, order); });
+    // A small statement is quicker if the compiler sees that it has one axis.
+    constexpr bool is_flat = !std::same_as<Operands, program>;
+    static constexpr std::array<int, 1> only_axis{};
+    const auto order = is_flat ? only_axis : std::span{plan.axis_order.values}.first(plan.extents.size());
+    operands.for_each_input([&](const array_operand& input) { list.array('x', input, order, use::read); });
+    operands.for_each_target(
+        [&](const array_operand& target) { list.array('y', target, order, use::write); });
     operands.for_each_scalar([&](const scalar_value& constant) { list.scalar('s', constant); });
-    if constexpr (std::same_as<Operands, program>) {
+    if constexpr (!is_flat) {
         const auto list_options = [&](char letter, const auto& owners) {
             for (std::size_t i = 0; i < owners.size(); ++i) {
                 if (owners[i].fold) list.option(letter, i, owners[i].option);
@@ -68,6 +72,7 @@ void list_arguments(List& list, const schedule& plan, const Operands& operands, 
         };
         list_options('v', operands.steps);
         list_options('y', operands.outputs);
+        for (const indirect_access& each : operands.reached) list.reaches(each);
     }
 }
 
