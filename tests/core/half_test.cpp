@@ -32,3 +32,12 @@ TEST_CASE("half has IEEE's encoding") {
     CHECK(std::isnan(float{half{NAN}}));
     CHECK(bfloat16{1.5}.bits() == 0x3fc0);
 }
+
+TEST_CASE("a 64-bit integer is rounded to bfloat16 once") {
+    constexpr std::int64_t tie = std::int64_t{257} << 52, odd_tie = std::int64_t{259} << 52;
+    const std::vector<std::int64_t> given{tie + 1, tie, -tie - 1, odd_tie - 1, odd_tie, 1 - odd_tie, 257};
+    const std::vector wanted{0x102p52F, 0x100p52F, -0x102p52F, 0x102p52F, 0x104p52F, -0x102p52F, 256.F};
+    CHECK(astype<float>(eval(astype<bfloat16>(to_gpu(given)))).to_vector() == wanted);
+    for (std::size_t i = 0; i < given.size(); ++i) CHECK(float{bfloat16{given[i]}} == wanted[i]);
+    CHECK(float{astype<bfloat16>(full({}, (std::uint64_t{257} << 55U) + 1)).item()} == 0x102p55F);
+}

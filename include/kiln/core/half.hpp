@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 namespace kiln {
@@ -16,7 +17,7 @@ public:
 
     template <class T>
     requires std::is_arithmetic_v<T>
-    constexpr narrow_float(T value) noexcept : bits_(round_to_nearest(static_cast<double>(value))) {}
+    constexpr narrow_float(T value) noexcept : bits_(round_to_nearest(round_to_odd(value))) {}
 
     constexpr operator float() const noexcept {
         const std::uint32_t sign = (bits_ & sign_bit) << 16U;
@@ -38,6 +39,19 @@ private:
     static constexpr int bias = (1 << (ExponentBits - 1)) - 1;
     static constexpr std::uint32_t sign_bit = 0x8000;
     static constexpr std::uint32_t infinity_bits = ((1U << ExponentBits) - 1) << fraction_bits;
+
+    // Marking an inexact double in its last bit keeps the second rounding from seeing a false tie.
+    template <class T>
+    static constexpr double round_to_odd(T value) noexcept {
+        const auto nearest = static_cast<double>(value);
+        if constexpr (std::numeric_limits<T>::digits > std::numeric_limits<double>::digits) {
+            const auto bits = std::bit_cast<std::uint64_t>(nearest);
+            const long double excess = (static_cast<long double>(nearest) - value) * (value > 0 ? 1 : -1);
+            if (bits % 2 == 0 && (excess > 0 || excess < 0))
+                return std::bit_cast<double>(excess > 0 ? bits - 1 : bits + 1);
+        }
+        return nearest;
+    }
 
     // Rounds once, from double: going through float would round twice.
     static constexpr std::uint16_t round_to_nearest(double value) noexcept {

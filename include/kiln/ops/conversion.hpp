@@ -37,7 +37,11 @@ constexpr device_forms conversion_forms(dtype to) {
     case kind::complex: return {.real = "{(decltype($R::re))a, 0}", .complex = "a"};
     case kind::floating:
         if (bytes_of(to) > 2) return {.real = "a", .complex = "a.re"};
-        return {.real = "sizeof a < 4 ? $R((float)a) : $R((double)a)",
+        // A double holds 53 bits, so a longer integer's last 11 become one that says whether any was set.
+        return {.real = "$R((float)a)",
+                .integer = R"(
+if constexpr (sizeof a < 8) return sizeof a < 4 ? $R((float)a) : $R((double)a);
+else return $R((double)(a >> 53 == 0 || a >> 53 == -1 ? a : (a | ((a & 0x7ff) + 0x7ff)) & ~($T)0x7ff));)",
                 .floating = "sizeof a < 8 ? $R((float)a) : $R((double)a)",
                 .complex = "$R(a.re)"};
     default:
