@@ -164,3 +164,17 @@ TEST_CASE_METHOD(npy_files, "saving follows a chain of links to a new file, and 
     fs::create_symlink("loop", folder / "loop");
     CHECK_REFUSED(io_error, "its symbolic links form a loop", save_npy(folder / "loop", to_gpu({3})));
 }
+
+TEST_CASE_METHOD(npy_files, "an integer that does not fit the wanted type is refused") {
+    save_npy(path, to_gpu<std::int64_t>({-2147483648, 2147483647}));
+    CHECK_ELEMENTS(load_npy<int>(path), -2147483647 - 1, 2147483647);
+    CHECK_REFUSED(value_error, "the int64 value -2147483648, which does not fit int16",
+                  load_npy<std::int16_t>(path));
+    save_npy(path, to_gpu<std::int64_t>({1, 2147483648}));
+    CHECK_REFUSED(value_error, "the int64 value 2147483648, which does not fit int32", load_npy<int>(path));
+    save_npy(path, to_gpu<std::uint64_t>({255, std::uint64_t{1} << 63U}));
+    CHECK_REFUSED(value_error, "value 9223372036854775808, which does not fit int64",
+                  load_npy<std::int64_t>(path));
+    CHECK_REFUSED(value_error, "value 9223372036854775808, which does not fit uint8",
+                  load_npy<std::uint8_t>(path));
+}

@@ -41,7 +41,8 @@ void save_npy(const std::string& path, const node_ptr& source);
 
 } // namespace detail
 
-/// Reads a NumPy .npy file onto the current device, converting its elements by the same_kind rule.
+/// Reads a NumPy .npy file onto the current device, converting its elements by the same_kind rule. An
+/// integer that does not fit T is a value_error.
 template <element T>
 gpu_array<T> load_npy(const detail::file_path& path) {
     static constexpr auto converters =

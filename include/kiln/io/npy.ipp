@@ -63,6 +63,29 @@ inline void normalise(const npy_header& header, std::span<std::byte> elements) {
     }
 }
 
+/// Throws for an integer that the wanted type would wrap.
+inline void require_fit(const std::string& path, std::span<const std::byte> elements, dtype stored,
+                        dtype wanted) {
+    if (!is_integer(stored) || !is_integer(wanted) || promote(stored, wanted) == wanted) return;
+    const bool stays_signed = kind_of(wanted) == kind::signed_integer;
+    const std::uint64_t highest = ~std::uint64_t{0} >> (64 - 8 * bytes_of(wanted) + stays_signed);
+    const auto check = [&]<class Stored>(Stored value) {
+        for (std::size_t at = 0; at < elements.size(); at += sizeof value) {
+            std::memcpy(&value, &elements[at], sizeof value);
+            if (std::cmp_less_equal(value, highest) &&
+                std::cmp_greater_equal(value, stays_signed ? ~static_cast<std::int64_t>(highest) : 0))
+                continue;
+            throw value_error(fmt::format("load_npy: '{0}' holds the {1} value {2}, which does not fit {3}; "
+                                          "load it as {1}, and use astype if it should wrap",
+                                          path, name_of(stored), value, name_of(wanted)));
+        }
+    };
+    std::apply(
+        [&](auto... sample) { ((dtype_of<decltype(sample)> == stored ? check(sample) : void()), ...); },
+        std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t, std::int16_t, std::int32_t,
+                   std::int64_t>{});
+}
+
 KILN_API node_ptr load_npy(const std::string& path, dtype type, const npy_converters& converters) {
     input_file input{"load_npy", path};
     const npy_header header = read_npy_header(input);
@@ -82,6 +105,7 @@ KILN_API node_ptr load_npy(const std::string& path, dtype type, const npy_conver
             stored.resize(static_cast<std::size_t>(count) * bytes_of(header.type));
             input.read(stored.data(), stored.size());
             normalise(header, stored);
+            require_fit(path, stored, header.type, type);
             const void* elements = stored.data();
             convert->host(*convert, &elements, buffer.address, static_cast<std::size_t>(count));
             copy_memory(buffer, piece, 1, host_side::any_and_finished);
