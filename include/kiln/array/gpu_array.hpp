@@ -4,6 +4,11 @@
 #include <kiln/array/gpu_view.hpp>
 #include <kiln/runtime/order/recording.hpp>
 
+// Released programs may write to a temporary array, so that can only be a warning.
+#define KILN_WRITES_A_COPY                                                                                   \
+    [[deprecated("kiln: this writes to a temporary copy, such as take and compress give; to change the "     \
+                 "original, use put or putmask")]]
+
 namespace kiln {
 
 /// A contiguous row-major array on a device. It is a value: copies are deep. A default or moved-from array
@@ -27,19 +32,19 @@ public:
     /// Takes the source's shape. If that is the present one the storage stays, and views see the new
     /// elements. A scalar fills.
     template <operand X>
-    gpu_array& operator=(const X& source) {
+    gpu_array& operator=(const X& source) & {
         if constexpr (scalar<X>)
             assign(source);
         else
             detail::assign_with_shape(this->node_, detail::node_to_assign<T>(source));
         return *this;
     }
-    gpu_array& operator=(const gpu_array& other) {
+    gpu_array& operator=(const gpu_array& other) & {
         if (this != &other) detail::assign_with_shape(this->node_, node_of(other));
         return *this;
     }
     /// This and swap throw only while a graph is recorded.
-    gpu_array& operator=(gpu_array&& other) noexcept(false) {
+    gpu_array& operator=(gpu_array&& other) & noexcept(false) {
         if (detail::active_recorder) detail::check_move(other.node_, this->node_);
         this->node_ = std::move(other.node_);
         return *this;
@@ -47,8 +52,21 @@ public:
 
     /// Always in place, broadcasting the source.
     template <operand X>
-    void assign(const X& source) {
+    void assign(const X& source) & {
         detail::assign(*node_of(*this), *detail::node_to_assign<T>(source));
+    }
+
+    template <operand X>
+    KILN_WRITES_A_COPY gpu_array& operator=(const X& source) && {
+        return *this = source;
+    }
+    KILN_WRITES_A_COPY gpu_array& operator=(const gpu_array& other) && { return *this = other; }
+    KILN_WRITES_A_COPY gpu_array& operator=(gpu_array&& other) && noexcept(false) {
+        return *this = std::move(other);
+    }
+    template <operand X>
+    KILN_WRITES_A_COPY void assign(const X& source) && {
+        assign(source);
     }
 
     void swap(gpu_array& other) noexcept(false) {

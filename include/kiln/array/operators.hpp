@@ -168,4 +168,25 @@ A operator>>=(A&& a, const B& b) {
     return detail::update(std::forward<A>(a), a >> b);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator.
+#define KILN_UPDATE_OF_TEMPORARY(update)                                                                     \
+    template <element T, operand B>                                                                          \
+    KILN_WRITES_A_COPY gpu_array<T> operator update(gpu_array<T>&& a, const B& b) {                          \
+        return std::move(a update b);                                                                        \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+KILN_UPDATE_OF_TEMPORARY(+=)
+KILN_UPDATE_OF_TEMPORARY(-=)
+KILN_UPDATE_OF_TEMPORARY(*=)
+KILN_UPDATE_OF_TEMPORARY(/=)
+KILN_UPDATE_OF_TEMPORARY(%=)
+KILN_UPDATE_OF_TEMPORARY(&=)
+KILN_UPDATE_OF_TEMPORARY(|=)
+KILN_UPDATE_OF_TEMPORARY(^=)
+KILN_UPDATE_OF_TEMPORARY(<<=)
+KILN_UPDATE_OF_TEMPORARY(>>=)
+
+#undef KILN_UPDATE_OF_TEMPORARY
+
 } // namespace kiln

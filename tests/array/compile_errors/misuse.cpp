@@ -48,6 +48,15 @@ void misuse([[maybe_unused]] kiln::gpu_array<int>& ints, [[maybe_unused]] kiln::
     kiln::concatenate({ints, floats});
 #elif CASE == 21 // this function needs one operand for each parameter
     kiln::elementwise<int(int, int)>("f", "")(ints);
+#elif CASE == 22 // this writes to a temporary copy
+#pragma GCC diagnostic error "-Wdeprecated-declarations"
+    take(floats, ints) = 5;
+#elif CASE == 23 // this writes to a temporary copy
+#pragma GCC diagnostic error "-Wdeprecated-declarations"
+    compress(floats > 0, floats) += 1;
+#elif CASE == 24 // this writes to a temporary copy
+#pragma GCC diagnostic error "-Wdeprecated-declarations"
+    take(floats, ints) = floats;
 #endif
     // clang-format on
 }
