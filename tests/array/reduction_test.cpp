@@ -105,3 +105,27 @@ TEST_CASE("a reduction gives the same bits every time") {
     const float first = sum(a).item();
     for (int i = 0; i < 10; ++i) CHECK(sum(a).item() == first);
 }
+
+TEST_CASE("a product survives partial products that would overflow") {
+    CHECK(prod(arange<float>(60)).item() == 0);
+    CHECK(prod(to_gpu({0.F, 1e20F, 1e20F, 1e20F})).item() == 0);
+    CHECK(prod(tile(to_gpu({4.F, 0.25F}), {5120})).item() == 1);
+    CHECK_ELEMENTS(prod(repeat(to_gpu({0x1p900, -3.0, 0x1p-900, 1.0}, {2, 2}), 5, 0), 0), 1, -243);
+    CHECK(prod(full({200}, 2.F)).item() == std::numeric_limits<float>::infinity());
+    CHECK(std::isnan(prod(to_gpu({0.F, std::numeric_limits<float>::infinity()})).item()));
+    using number = std::complex<float>;
+    CHECK(prod(repeat(to_gpu({number{0, 0x1p100F}, number{0x1p-100F}}), 6)).item() == number{-1});
+}
+
+TEST_CASE("a norm neither overflows nor underflows on the way") {
+    const auto is_near = [](auto found, double wanted) {
+        return std::abs(static_cast<double>(found.item()) / wanted - 1) < 1e-6;
+    };
+    for (const float scale : {1e-36F, 1e-25F, 7e-18F, 1.F, 3e11F, 1e20F, 5e37F}) {
+        CHECK(is_near(norm(to_gpu({3 * scale, -4 * scale})), 5.0 * scale));
+        CHECK(is_near(norm(full({4}, std::complex{3 * scale / 2, 2 * scale})), 5.0 * scale));
+    }
+    for (const double scale : {1e-310, 1e-200, 9e-146, 9e140, 1e300})
+        CHECK(is_near(norm(to_gpu({3 * scale, 4 * scale})), 5 * scale));
+    CHECK(std::isnan(norm(to_gpu({1e30F, std::nanf("")})).item()));
+}

@@ -279,10 +279,12 @@ auto dot(const A& a, const B& b) {
 /// The Euclidean norm; of a matrix, Frobenius's.
 template <array_like A>
 auto norm(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
-    const auto wide = astype<detail::widened<detail::mean_t<A>>>(x);
-    auto squares = kiln::square(kiln::real(wide));
-    if constexpr (detail::complex_number<detail::element_of<A>>) squares += kiln::square(kiln::imag(wide));
-    return astype<detail::spread_t<A>>(kiln::sqrt(kiln::sum(squares, over, keep)));
+    // A float holds the square of any half.
+    if constexpr (std::same_as<detail::element_of<A>, half>)
+        return astype<half>(kiln::sqrt(kiln::sum(kiln::square(astype<float>(x)), over, keep)));
+    else
+        return astype<detail::spread_t<A>>(
+            detail::reduce_wide<detail::reductions::norm, detail::mean_t<A>>(x, over, keep));
 }
 
 } // namespace kiln

@@ -3,6 +3,7 @@
 #include <kiln/ops/arithmetic.hpp>
 #include <kiln/ops/bitwise.hpp>
 #include <kiln/ops/comparison.hpp>
+#include <kiln/ops/scaled_reductions.hpp>
 
 #include <cstring>
 
@@ -12,14 +13,6 @@
 
 namespace kiln::detail {
 namespace reductions {
-
-template <class T>
-struct defaults {
-    using parameter = T;
-    static constexpr bool takes_position = false;
-    static constexpr bool needs_elements = false;
-    static constexpr const operation* uses = nullptr;
-};
 
 /// Where a fold starts.
 enum class start : std::uint8_t { zero, one, lowest, highest, nan };
@@ -66,7 +59,7 @@ struct sum : fold<ops::add, start::zero, T> {
 };
 
 template <class T>
-struct prod : fold<ops::multiply, start::one, T> {
+struct prod : std::conditional_t<std::integral<T>, fold<ops::multiply, start::one, T>, scaled_product<T>> {
     static constexpr std::string_view name = "prod";
 };
 
