@@ -136,3 +136,13 @@ TEST_CASE("sorts refuse what has no meaning", "[broad]") {
     CHECK_REFUSED(value_error, "50 is not from 0 to 1", quantile(a, 50));
     CHECK_REFUSED(shape_error, "must have one axis", searchsorted(a, 1));
 }
+
+TEST_CASE("quantiles lie between infinite or huge neighbours", "[broad]") {
+    constexpr float infinity = std::numeric_limits<float>::infinity();
+    CHECK_ELEMENTS(quantile(to_gpu({-infinity, -infinity, 1.F}), 0.25), -infinity);
+    CHECK_ELEMENTS(quantile(to_gpu({0.F, infinity}), {1e-60, 0.25, 0.5}), infinity, infinity, infinity);
+    CHECK_ELEMENTS(quantile(to_gpu({-0x1p127F, 0x1p127F}), {0.25, 0.5}), -0x1p126F, 0);
+    CHECK_ELEMENTS(median(to_gpu({3e38F, 3e38F})), 3e38F);
+    CHECK_ELEMENTS(median(to_gpu({-1.7e308, -1.7e308})), -1.7e308);
+    CHECK_ELEMENTS(median(to_gpu({5e-324, 5e-324})), 5e-324);
+}

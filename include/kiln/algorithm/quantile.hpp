@@ -25,7 +25,10 @@ public:
 
     expr<result> median() const {
         if (length_ == 0) return nothing();
-        return finish(length_ % 2 != 0 ? at(length_ / 2) : (at(length_ / 2 - 1) + at(length_ / 2)) / 2);
+        const expr<wide> above = at(length_ / 2);
+        if (length_ % 2 != 0) return finish(above);
+        const expr<wide> below = at(length_ / 2 - 1), both = below + above;
+        return finish(where(kiln::isfinite(both), both / 2, below / 2 + above / 2));
     }
 
     /// Interpolates from the nearer neighbour, so that each end is exact.
@@ -35,9 +38,12 @@ public:
         const double weight = place - std::floor(place);
         const auto lower = static_cast<std::int64_t>(place);
         if (weight == 0) return finish(at(lower));
-        const expr<wide> below = at(lower), above = at(lower + 1);
-        return finish(weight < 0.5 ? below + (above - below) * weight
-                                   : above - (above - below) * (1 - weight));
+        const expr<wide> below = at(lower), above = at(lower + 1), gap = above - below;
+        const expr<wide> stepped = weight < 0.5 ? below + gap * weight : above - gap * (1 - weight);
+        // A weight that rounded to 0 would turn an infinity into NaN.
+        const double least = std::numeric_limits<wide>::min();
+        return finish(
+            where(kiln::isfinite(gap), stepped, below * (1 - weight) + above * std::max(weight, least)));
     }
 
 private:
