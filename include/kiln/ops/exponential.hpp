@@ -45,9 +45,7 @@ struct exp2 {
         "exp2",
         type_rule::inexact,
         cost{4},
-        {.floating = "exp2(a)",
-         .complex = {"complex_exp({a.re * 0.6931471805599453, a.im * 0.6931471805599453})",
-                     helpers::complex_exp}}};
+        {.floating = "exp2(a)", .complex = {"complex_exp2(a)", helpers::complex_exp2}}};
     template <class T>
     static T host(T a) {
         if constexpr (complex_number<T>)
@@ -89,7 +87,8 @@ struct log2 {
         "log2",
         type_rule::inexact,
         cost{27},
-        {.floating = "log2(a)", .complex = {"complex_log(a, 1.4426950408889634)", helpers::complex_log}}};
+        {.floating = "log2(a)",
+         .complex = {"complex_log(a, decltype(a.re)(1.4426950408889634))", helpers::complex_log}}};
     template <class T>
     static T host(T a) {
         if constexpr (complex_number<T>)
@@ -104,7 +103,8 @@ struct log10 {
         "log10",
         type_rule::inexact,
         cost{26},
-        {.floating = "log10(a)", .complex = {"complex_log(a, 0.4342944819032518)", helpers::complex_log}}};
+        {.floating = "log10(a)",
+         .complex = {"complex_log(a, decltype(a.re)(0.4342944819032518))", helpers::complex_log}}};
     static auto host(auto a) { return std::log10(a); }
 };
 
