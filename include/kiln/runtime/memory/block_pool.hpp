@@ -23,7 +23,9 @@ public:
         const std::size_t bytes = round_up(wanted, memory_source::alignment);
         if (suits_again(bytes, stream)) return note_use(std::exchange(last_freed_, nullptr), user);
         block* found = find_ready(bytes, stream);
-        if (!found) found = grow(bytes, arena_for(bytes));
+        if (found) return hand_out(found, bytes, user);
+        if (arena_for(bytes) == arena::large) release_outgrown(bytes);
+        found = grow(bytes, arena_for(bytes));
         if (!found) found = find_behind_wait(bytes, true);
         if (!found) {
             release_unused();
@@ -142,18 +144,33 @@ private:
             return found ? found : find_claimed_by(block::idle, bytes);
         };
         if (block* found = find()) return found;
-        free_.refresh(false);
+        free_.refresh();
         return find();
     }
 
     block* find_behind_wait(std::size_t bytes, bool good_homes_only) {
-        free_.refresh(true);
         block* best = nullptr;
-        for (block* candidate : free_) {
-            if (candidate->bytes < bytes || (good_homes_only && !is_good_home(*candidate, bytes))) continue;
-            if (!best || candidate->bytes < best->bytes) best = candidate;
-        }
+        const auto suits = [&](const block& candidate) {
+            return !good_homes_only || is_good_home(candidate, bytes);
+        };
+        const auto consider = [&](arena from, stream_id claim) {
+            block* found = free_.best_fit(from, claim, bytes, suits);
+            if (found && (!best || found->bytes < best->bytes)) best = found;
+        };
+        free_.for_each_group(consider);
+        if (best) return best;
+        free_.merge_all();
+        free_.for_each_group(consider);
         return best;
+    }
+
+    /// An array that keeps growing leaves a trail of segments that are too small for it. Only such segments
+    /// go, so a loop whose sizes have stopped growing keeps what it needs.
+    void release_outgrown(std::size_t bytes) {
+        const std::size_t allowed = std::max(stats_.peak_in_use, stats_.in_use + bytes) + 64 * mebibyte;
+        if (stats_.cached <= allowed) return;
+        release_where(
+            [&](const block& unused) { return unused.arena == arena::large && unused.bytes < bytes; });
     }
 
     block* grow(std::size_t bytes, arena into) {
@@ -184,10 +201,15 @@ private:
 
     void release_unused() {
         file_last_freed();
-        free_.refresh(true);
+        free_.merge_all();
+        release_where([](const block&) { return true; });
+    }
+
+    template <class Predicate>
+    void release_where(Predicate is_wanted) {
         for (auto next = segments_.begin(); next != segments_.end();) {
             block* first = next->second;
-            if (!first->is_free || !first->is_whole_segment()) {
+            if (!first->is_free || !first->is_whole_segment() || !is_wanted(*first)) {
                 ++next;
                 continue;
             }

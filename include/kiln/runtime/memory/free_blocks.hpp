@@ -58,9 +58,6 @@ struct block {
 /// A pool's free blocks: best fit, splitting and merging. It knows nothing of where memory comes from.
 class free_blocks {
 public:
-    auto begin() const { return index_.begin(); }
-    auto end() const { return index_.end(); }
-
     /// The smallest block of that arena and claim that holds `bytes` and that `suits`; null if none does.
     template <class Predicate>
     block* best_fit(arena from, stream_id claim, std::size_t bytes, Predicate suits) const {
@@ -108,6 +105,7 @@ public:
     /// Frees a block. It merges with neighbours that the same stream could use, or with any if
     /// `across_streams`.
     void give(block* freed, bool across_streams = false) {
+        is_merged_ = false;
         freed->update_claim();
         const auto merges_with = [&](const block* other) {
             return other && other->is_free &&
@@ -126,20 +124,48 @@ public:
         insert(freed);
     }
 
-    /// Forgets work that has finished, and merges what can now be merged.
-    void refresh(bool across_streams) {
+    /// Calls `visit(arena, claim)` for each pair that some free block has.
+    template <class Visit>
+    void for_each_group(Visit visit) const {
+        for (auto next = index_.begin(); next != index_.end();
+             next = end_of_group((*next)->arena, (*next)->claim))
+            visit((*next)->arena, (*next)->claim);
+    }
+
+    /// Forgets work that has finished, and merges what can now be merged. It gives up on a stream's blocks,
+    /// largest first, once a few are still busy, so that it costs little however many there are.
+    void refresh() { refile_busy_blocks(32, false); }
+
+    /// The same for every block, and they merge whichever streams are using them.
+    void merge_all() {
+        if (!is_merged_) refile_busy_blocks(index_.size(), true);
+        is_merged_ = true;
+    }
+
+private:
+    block::index::const_iterator end_of_group(arena from, stream_id claim) const {
+        return index_.lower_bound(
+            block::best_fit_order::key{from, claim.context, claim.serial, ~std::size_t{0}, 0});
+    }
+
+    void refile_busy_blocks(std::size_t patience, bool across_streams) {
         busy_.clear();
-        for (block* each : index_) {
-            if (each->claim == block::idle) continue;
-            each->pending.drop_finished();
-            busy_.push_back(each);
-        }
+        for_each_group([&](arena from, stream_id claim) {
+            if (claim == block::idle) return;
+            auto next = end_of_group(from, claim);
+            for (std::size_t still_busy = 0; still_busy < patience && next != index_.begin();) {
+                block* each = *--next;
+                if (each->arena != from || each->claim != claim) break;
+                each->pending.drop_finished();
+                still_busy += each->pending.empty() ? 0U : 1U;
+                busy_.push_back(each);
+            }
+        });
         // All leave the index first: merging would otherwise recycle a block that is still on the list.
         for (block* each : busy_) remove(each);
         for (block* each : busy_) give(each, across_streams);
     }
 
-private:
     block* make_block() {
         if (spares_) return std::exchange(spares_, spares_->after);
         block* made = &all_.emplace_back();
@@ -178,6 +204,8 @@ private:
     block* spares_ = nullptr;
     block::index index_;
     std::vector<block*> busy_;
+    /// No two free blocks are neighbours.
+    bool is_merged_ = true;
 };
 
 } // namespace kiln::detail
