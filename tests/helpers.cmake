@@ -68,7 +68,8 @@ function(add_stand_in_test name flavour)
         return()
     endif()
     set(folder $<TARGET_FILE_DIR:stand_in_driver>)
-    set(environment KILN_DEVICE=cuda LD_LIBRARY_PATH=${folder} KILN_NVRTC=$<TARGET_FILE:stand_in_nvrtc>)
+    set(environment KILN_DEVICE=cuda LD_LIBRARY_PATH=${folder} KILN_NVRTC=$<TARGET_FILE:stand_in_nvrtc>
+        STAND_IN_KEPT_LIBRARIES=${folder}/kept_libraries)
     if(flavour STREQUAL preload_asan AND KILN_HAS_ASAN)
         execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE runtime
                         OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -99,4 +100,12 @@ function(add_nvrtc_12_test name)
     else()
         add_skipped_test(${name} "set KILN_NVRTC_12 to the path of a libnvrtc.so.12")
     endif()
+endfunction()
+
+# add_tests_on_cards(NAME FLAVOUR COMMAND...) repeats a test of the stand-in as each other card.
+function(add_tests_on_cards name flavour)
+    foreach(card t4 a100 rtx4090 rtx5090 mig orin)
+        add_stand_in_test(as_${card}.${name} ${flavour} ${ARGN})
+        set_property(TEST as_${card}.${name} APPEND PROPERTY ENVIRONMENT STAND_IN_CARD=${card})
+    endforeach()
 endfunction()

@@ -117,3 +117,17 @@ TEST_CASE("a mistake in the source is reported with the function's own name and 
     CHECK(contains(log, "missing"));
     CHECK((contains(log, "broken(2)") || contains(log, "broken:2")));
 }
+
+TEST_CASE("a host function may call kiln, unless it touches what its statement writes") {
+    const stream_scope on_host{stream{context{device::host()}}};
+    auto table = to_gpu({1, 2, 3});
+    const auto plus_total = elementwise<int(int)>("plus_total", "(int x) { return x; }", [&](int x) {
+        return x % 100'000 < 4 ? x + static_cast<int>(sum(table).item()) : x;
+    });
+    CHECK_ELEMENTS(plus_total(table) * 2, 14, 16, 18);
+    // Several threads share this one.
+    constexpr std::int64_t size = 1'000'000;
+    CHECK(sum(plus_total(arange<int>(size) * table(0))).item() == size * (size - 1) / 2 + 40 * 6);
+    CHECK_REFUSED(unsupported, "may not read the target", table = plus_total(table));
+    CHECK_ELEMENTS(table, 1, 2, 3);
+}

@@ -198,6 +198,7 @@ TEST_CASE("a device is found by its UUID, and copies between two go peer to peer
     const device current = context::current().device();
     CHECK(device::from_uuid(current.uuid()) == current);
     CHECK(detail::choose_device(current.uuid()) == current);
+    if (!current.is_host()) CHECK(detail::choose_device("MIG" + current.uuid().substr(3)) == current);
     CHECK_REFUSED(value_error, "GPU-0 is not among this process's GPUs", device::from_uuid("GPU-0"));
     CHECK((!current.can_access(current) && !current.can_access(device::host())));
 

@@ -2,6 +2,8 @@
 
 #include "support/check.hpp"
 
+#include <kiln/exec/cuda/launch.hpp>
+
 #include <numeric>
 #include <random>
 
@@ -24,11 +26,13 @@ double at(const std::vector<T>& values, std::int64_t position) {
 
 /// Of floats, along memory.
 int longest_row() {
-    const device used = context::current().device();
-    const bool has_clusters = !used.is_host() && used.attributes().compute_major >= 9;
-    const auto blocks =
-        static_cast<unsigned>(has_clusters ? std::min(used.attributes().multiprocessors, 8) : 1);
-    return 32768 * static_cast<int>(std::bit_floor(blocks));
+    if (context::current().device().is_host()) return 32768;
+    // The first long row makes kiln ask the driver.
+    const auto row = zeros<float>({20'000});
+    eval(row - max(row));
+    const detail::schedule_limits limits = detail::limits_for(state_of(context::current()));
+    return 32768 * static_cast<int>(std::bit_floor(
+                       static_cast<unsigned>(std::min(limits.multiprocessors, limits.largest_cluster))));
 }
 
 } // namespace

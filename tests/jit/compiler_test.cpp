@@ -1,6 +1,8 @@
 #include "support/nvrtc.hpp"
 #include "support/scratch_folder.hpp"
 
+#include <fstream>
+
 using namespace kiln;
 using namespace testing;
 using detail::compiler;
@@ -29,4 +31,21 @@ TEST_CASE("the cache key covers source, options, architecture and NVRTC build") 
     CHECK(key != cache_key(nvrtc, {"k", "source", {"-DA-DB"}}));
     CHECK(key != cache_key(compiler{80, any_driver}, {"k", "source", {"-DA", "-DB"}}));
     CHECK(contains(key, nvrtc.build()));
+}
+
+TEST_CASE("a Tegra's cubin goes to no other GPU, and it gets no other's") {
+    CHECK(compiler{102, any_driver}.target() != "sm_101");
+    CHECK(compiler{87, any_driver}.target() == "sm_87");
+    CHECK(detail::cubin_runs_on(100, 103));
+    CHECK(!detail::cubin_runs_on(101, 103));
+    CHECK(!detail::cubin_runs_on(86, 87));
+}
+
+TEST_CASE("the toolkit's headers are found where conda puts them") {
+    const scratch_folder folder;
+    std::filesystem::create_directories(folder / "lib");
+    std::filesystem::create_directories(folder / "targets/x86_64-linux/include");
+    std::ofstream{folder / "targets/x86_64-linux/include/cuda_fp16.h"} << "";
+    CHECK(std::filesystem::equivalent(detail::toolkit_headers_beside(folder / "lib/libnvrtc.so.13"),
+                                      folder / "targets/x86_64-linux/include"));
 }

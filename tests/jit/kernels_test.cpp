@@ -68,6 +68,15 @@ TEST_CASE("a module may use textures and the toolkit's headers", "[nvrtc]") {
           6);
 }
 
+TEST_CASE("the constants of the toolkit's headers are not a module's variables", "[nvrtc]") {
+    std::string source = "__device__ int own;\n__global__ void run() { own = 1; }\n";
+    for (const char* header : {"cuda/std/complex", "cuda/barrier", "cooperative_groups.h", "curand_kernel.h",
+                               "cub/block/block_reduce.cuh"})
+        source.insert(0, fmt::format("#if __has_include(<{0}>)\n#include <{0}>\n#endif\n", header));
+    const detail::image_symbols symbols{nvrtc().compile_with_toolkit({"module.cu", source}).image};
+    CHECK(readable(symbols.variables) == std::vector<std::string>{"own"});
+}
+
 TEST_CASE("a compile error names the user's own file and line", "[nvrtc]") {
     const scratch_folder folder;
     write_file(folder / "beside.cuh", "\n\nint x = no_such_name;");

@@ -1,5 +1,7 @@
 add_test_program(kiln_runtime_tests graph_test.cpp pool_test.cpp runtime_test.cpp)
 add_suites(kiln_runtime_tests STAND_IN pool runtime)
+add_stand_in_test(as_orin.pool plain kiln_runtime_tests "[integrated]")
+set_property(TEST as_orin.pool APPEND PROPERTY ENVIRONMENT STAND_IN_CARD=orin)
 add_device_test(own_code.graph any kiln_runtime_tests -\# "[#graph_test]")
 add_stand_in_test(stand_in.own_code.graph preload_asan kiln_runtime_tests -\# "[#graph_test]")
 

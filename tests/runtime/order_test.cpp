@@ -330,6 +330,26 @@ SCENARIO("order", "uploads do not wait for slow work, and leave their source fre
     });
 }
 
+SCENARIO("order", "a small upload is done with memory that others have pinned, on the legacy stream too") {
+    void* theirs = nullptr;
+    array arrived = filled(0);
+    const detail::active_context entered{state_of(context::current()).native};
+    CALL_DRIVER(cuMemHostAlloc, 2020, &theirs, length * sizeof(unsigned), 0U);
+    const std::span sent{static_cast<unsigned*>(theirs), length};
+    for (const stream& queue : {stream{}, stream::from_native(nullptr)}) {
+        with_long_delay([&](auto delay) {
+            const stream_scope scope{queue};
+            arrived = 0U;
+            std::fill(sent.begin(), sent.end(), 3);
+            occupy(queue, delay);
+            copy(sent, arrived);
+            std::fill(sent.begin(), sent.end(), 4);
+            EXPECT(is_all(arrived, 3));
+        });
+    }
+    CALL_DRIVER(cuMemFreeHost, 2000, theirs);
+}
+
 SCENARIO("order", "a timer waits for the work that it measures") {
     with_long_delay([&](auto delay) {
         const timer clock;
@@ -439,6 +459,34 @@ SCENARIO("order", "kiln leaves the thread's current context as it found it") {
         CALL_DRIVER(cuCtxPushCurrent, 4000, chosen);
         EXPECT(current_after_work() == chosen);
     }
+}
+
+SCENARIO("order", "a stream that other code is capturing is refused, and the capture stays whole") {
+    const stream owner;
+    const stream theirs = stream::from_native(owner.native());
+    array a = filled(1);
+    const event filled_a = stream::current().record();
+    CALL_DRIVER(cuStreamBeginCapture, 10010, owner.native(), CU_STREAM_CAPTURE_MODE_GLOBAL);
+    for (const stream& captured : {theirs, owner}) {
+        const stream_scope scope{captured};
+        const auto is_refused = [](auto action) {
+            return contains(message_of<unsupported>(action), "graph::record");
+        };
+        EXPECT(is_refused([&] { a = a * 7 + 5; }));
+        EXPECT(is_refused([&] { eval(sum(a)); }));
+        EXPECT(is_refused([&] { a.to_vector(); }));
+        EXPECT(is_refused([&] { const auto lent = a.borrow(); }));
+        EXPECT(is_refused([&] { captured.wait(filled_a); }));
+        EXPECT(is_refused([&] { captured.record(); }));
+        EXPECT(is_refused([&] { captured.synchronize(); }));
+        EXPECT(is_refused([&] { return timer{}; }));
+    }
+    CUgraph made = nullptr;
+    CALL_DRIVER(cuStreamEndCapture, 10000, owner.native(), &made);
+    CALL_DRIVER(cuGraphDestroy, 10000, made);
+    const stream_scope scope{theirs};
+    a += 1;
+    EXPECT(is_all(a, 2));
 }
 
 SCENARIO("two_gpus", "a statement runs on its operands' device, and only copy crosses") {

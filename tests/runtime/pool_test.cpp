@@ -158,3 +158,24 @@ TEST_CASE_METHOD(empty_pool, "a steady loop makes no driver allocation") {
     for (int i = 0; i < 3; ++i) step();
     CHECK(driver_allocations() == warm);
 }
+
+TEST_CASE_METHOD(empty_pool, "a block that keeps growing leaves a cache of about its own size") {
+    pool.reset_peak();
+    device_ptr<std::byte> log;
+    for (std::size_t size = 2; size <= 160; size += 2) {
+        log = pool.allocate(size * mebibyte);
+        REQUIRE(pool.stats().cached <= 2 * pool.stats().peak_in_use + 64 * mebibyte);
+    }
+    const auto round = [&] {
+        for (const std::size_t size : {3U, 170U, 9U, 70U, 25U}) log = pool.allocate(size * mebibyte);
+    };
+    for (int i = 0; i < 3; ++i) round();
+    const std::uint64_t settled = driver_allocations();
+    for (int i = 0; i < 3; ++i) round();
+    CHECK(driver_allocations() == settled);
+}
+
+TEST_CASE_METHOD(empty_pool, "a large allocation beyond what an integrated GPU calls free is tried",
+                 "[integrated]") {
+    CHECK(pool.allocate(1100 * mebibyte).size() == 1100 * mebibyte);
+}

@@ -114,18 +114,22 @@ const char* error_meaning(CUresult code) {
     return "the stand-in driver refused";
 }
 
-/// An H100 with few multiprocessors, so that small arrays fill it.
 int attribute(CUdevice_attribute which) {
+    const card& posed = posed_card();
     switch (which) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return 9;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return 0;
-    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return is_dry_run() ? 132 : 4;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return posed.architecture / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return posed.architecture % 10;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return posed.multiprocessors;
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return 32;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return 1024;
-    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 2048;
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return posed.threads_per_multiprocessor;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return 48 << 10;
-    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return 227 << 10;
-    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return 50 << 20;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return posed.shared_kibibytes_per_block << 10;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
+        return posed.shared_kibibytes_per_multiprocessor << 10;
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return posed.l2_mebibytes << 20;
+    case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: return posed.largest_cluster > 0;
+    case CU_DEVICE_ATTRIBUTE_INTEGRATED: return posed.is_integrated;
     case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT: return 512;
     case CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT: return 32;
     default: violation("device attribute " + std::to_string(which) + " is not implemented");
@@ -150,6 +154,16 @@ void time_between(float* milliseconds, CUevent from, CUevent to) {
 
 void copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream on) {
     driver().gpus.copy({to, bytes}, {from, bytes}, driver().queue_of(on));
+}
+
+/// kiln asks for one copy, whose source is read during the call.
+void copy_batch(const CUdeviceptr* to, const CUdeviceptr* from, const std::size_t* bytes, std::size_t count,
+                const int* source_order, const std::size_t*, std::size_t, std::size_t*, CUstream on) {
+    if (count != 1 || *source_order != 2) violation("such a batch of copies is not implemented");
+    if (!on || on == CU_STREAM_LEGACY) throw refusal{CUDA_ERROR_INVALID_VALUE};
+    const auto* source = byte_range{*from, *bytes}.data();
+    const std::vector taken(source, source + *bytes);
+    copy(*to, reinterpret_cast<CUdeviceptr>(taken.data()), *bytes, on);
 }
 
 template <class Word>
@@ -201,7 +215,9 @@ struct entry_point {
                     [](auto... arguments) -> CUresult { return call(#name, __VA_ARGS__, arguments...); }))   \
     }
 
-// The toolkit declares these only beside OpenGL's headers, in another package, or from 12.4 on.
+// The toolkit declares these only beside OpenGL's headers, in another package, or in later versions.
+using PFN_cuMemcpyBatchAsync_v12080 = CUresult (*)(CUdeviceptr*, CUdeviceptr*, std::size_t*, std::size_t,
+                                                   int*, std::size_t*, std::size_t, std::size_t*, CUstream);
 using PFN_cuGraphicsGLRegisterBuffer_v3000 = CUresult (*)(CUgraphicsResource*, unsigned, unsigned);
 using PFN_cuGraphicsGLRegisterImage_v3000 = CUresult (*)(CUgraphicsResource*, unsigned, unsigned, unsigned);
 using PFN_cuGLGetDevices_v6050 = CUresult (*)(unsigned*, CUdevice*, unsigned, int);
@@ -265,6 +281,15 @@ const std::initializer_list<entry_point> entry_points{
         const stream& awaited = driver().stream_of(handle);
         driver().wait(*awaited.owner, driver().gpus.order.end_of(awaited.number));
     }),
+    FUNCTION(cuStreamBeginCapture, 10010, [](CUstream handle, CUstreamCaptureMode) { driver().stream_of(handle).is_captured = true; }),
+    FUNCTION(cuStreamEndCapture, 10000, [](CUstream handle, CUgraph* made) {
+        driver().stream_in_any_state(handle).is_captured = false;
+        *made = driver().graphs.add({});
+    }),
+    FUNCTION(cuStreamIsCapturing, 10000, [](CUstream handle, CUstreamCaptureStatus* status) {
+        const bool is_captured = driver().stream_in_any_state(handle).is_captured;
+        *status = is_captured ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    }),
     FUNCTION(cuStreamWaitEvent, 3020, [](CUstream handle, CUevent awaited, unsigned) {
         driver().gpus.order.wait(driver().stream_of(handle).number, driver().events[awaited].point);
     }),
@@ -289,7 +314,8 @@ const std::initializer_list<entry_point> entry_points{
     FUNCTION(cuEventElapsedTime, 2000, time_between),
 
     FUNCTION(cuMemGetInfo, 3020, [](std::size_t* available, std::size_t* total) {
-        *available = driver().gpus.memory.available(driver_state::current().device);
+        // An integrated GPU does not count the system's caches, which give way to an allocation.
+        *available = driver().gpus.memory.available(driver_state::current().device) / (posed_card().is_integrated ? 16 : 1);
         *total = address_space::capacity_of_a_place;
     }),
     FUNCTION(cuMemAlloc, 3020, [](CUdeviceptr* address, std::size_t bytes) {
@@ -305,6 +331,7 @@ const std::initializer_list<entry_point> entry_points{
     }),
     FUNCTION(cuPointerGetAttributes, 7000, describe_pointer),
     FUNCTION(cuMemcpyAsync, 4000, copy),
+    FUNCTION(cuMemcpyBatchAsync, 12080, copy_batch),
     FUNCTION(cuMemcpyDtoDAsync, 3020, copy),
     FUNCTION(cuMemcpyHtoDAsync, 3020, [](CUdeviceptr to, const void* from, std::size_t bytes, CUstream on) {
         copy(to, reinterpret_cast<CUdeviceptr>(from), bytes, on);
@@ -335,7 +362,7 @@ const std::initializer_list<entry_point> entry_points{
         *value = which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : which == CU_FUNC_ATTRIBUTE_NUM_REGS ? 32 : 0;
     }),
     FUNCTION(cuFuncSetAttribute, 9000, [](CUfunction kernel, CUfunction_attribute which, int value) {
-        if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > 227 << 10)
+        if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > posed_card().shared_kibibytes_per_block << 10)
             throw refusal{CUDA_ERROR_INVALID_VALUE};
         driver().function_of(kernel).most_shared_bytes = static_cast<std::size_t>(value);
     }),
@@ -343,6 +370,9 @@ const std::initializer_list<entry_point> entry_points{
                                                         std::size_t, int) {
         *blocks = 8;
         *threads = 1024;
+    }),
+    FUNCTION(cuOccupancyMaxPotentialClusterSize, 11070, [](int* blocks, CUfunction, const CUlaunchConfig*) {
+        *blocks = posed_card().largest_cluster;
     }),
     FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, [](int* blocks, CUfunction, int threads,
                                                                    std::size_t shared_bytes) {

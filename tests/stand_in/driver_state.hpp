@@ -25,6 +25,7 @@ struct stream {
     context* owner = nullptr;
     stream_number number = 0;
     std::int64_t polls = 0;
+    bool is_captured = false;
 };
 
 struct context {
@@ -85,6 +86,10 @@ struct launch_shape {
         if (blocks() == 0 || size.grid.x >> 31U != 0 || std::max(size.grid.y, size.grid.z) > 65535 ||
             threads() == 0 || threads() > 1024 || shared_bytes > kernel.most_shared_bytes)
             throw refusal{CUDA_ERROR_INVALID_VALUE};
+        const card& posed = posed_card();
+        if (may_start_early && posed.architecture < 90) violation("this card cannot start a kernel early");
+        if (static_cast<int>(kernel.entry->cluster_blocks) > std::max(posed.largest_cluster, 1))
+            violation("this card cannot run a cluster of that size");
     }
 };
 
@@ -133,6 +138,12 @@ struct driver_state {
     }
 
     stream& stream_of(CUstream handle) {
+        stream& found = stream_in_any_state(handle);
+        if (found.is_captured) violation("a stream is used while other code captures it");
+        return found;
+    }
+
+    stream& stream_in_any_state(CUstream handle) {
         return !handle || handle == CU_STREAM_LEGACY ? current().legacy_stream : streams[handle];
     }
 

@@ -1,16 +1,10 @@
 #pragma once
 
 #include "access_history.hpp"
+#include "cards.hpp"
 #include "grid.hpp"
 
 namespace stand_in {
-
-/// With STAND_IN_DRY_RUN set, a program of full size meets all of an H100's multiprocessors, and its kernels
-/// and copies into device memory do nothing. Only its trace is of use.
-inline bool is_dry_run() {
-    static const bool is_asked_for = std::getenv("STAND_IN_DRY_RUN") != nullptr;
-    return is_asked_for;
-}
 
 /// The memory and work of two GPUs. Work runs as soon as it is queued, and is then checked against every
 /// order in which a real device might have run it.

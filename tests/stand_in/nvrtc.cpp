@@ -17,7 +17,7 @@
 
 namespace {
 
-constexpr std::array supported_architectures{75, 80, 90};
+constexpr std::array supported_architectures{70, 75, 80, 90};
 
 struct program {
     std::string source;
@@ -44,6 +44,22 @@ std::string instrumentation() {
     return flags;
 }
 
+/// Every card runs the same library for one of kiln's kernels, so with STAND_IN_KEPT_LIBRARIES set to a
+/// folder, each is built once. The path is empty otherwise.
+std::filesystem::path kept_library_for(const program& compiled) {
+    const char* folder = std::getenv("STAND_IN_KEPT_LIBRARIES");
+    if (!folder || compiled.name != "kernel.cu") return {};
+    return std::filesystem::path{folder} /
+           std::to_string(std::hash<std::string>{}(STAND_IN_DIGEST + instrumentation() + compiled.source));
+}
+
+void keep(const std::filesystem::path& path, const std::string& bytes) {
+    std::filesystem::create_directories(path.parent_path());
+    const std::string draft = path.string() + '.' + std::to_string(::gettid());
+    std::ofstream{draft, std::ios::binary} << bytes;
+    std::filesystem::rename(draft, path);
+}
+
 } // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -67,16 +83,20 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram handle, int count, const char* cons
     }
     command += " -x c++ - -x none " STAND_IN_LIBRARIES " -o '" + library.path() + "' 2>'" + log.path() + "'";
 
-    std::FILE* input = ::popen(command.c_str(), "we");
-    if (!input) return NVRTC_ERROR_INTERNAL_ERROR;
     const stand_in::translation translated{compiled.source, compiled.name, compiled.templates};
-    std::fputs(translated.text.c_str(), input);
-    const int status = ::pclose(input);
-    std::filesystem::remove_all(header_folder);
-    compiled.log = log.read();
-    if (status != 0) return NVRTC_ERROR_COMPILATION;
-
-    const std::string bytes = library.read();
+    const std::filesystem::path kept = kept_library_for(compiled);
+    std::string bytes = kept.empty() ? "" : stand_in::read_file(kept);
+    if (bytes.empty()) {
+        std::FILE* input = ::popen(command.c_str(), "we");
+        if (!input) return NVRTC_ERROR_INTERNAL_ERROR;
+        std::fputs(translated.text.c_str(), input);
+        const int status = ::pclose(input);
+        std::filesystem::remove_all(header_folder);
+        compiled.log = log.read();
+        if (status != 0) return NVRTC_ERROR_COMPILATION;
+        bytes = library.read();
+        if (!kept.empty()) keep(kept, bytes);
+    }
     source += compiled.source;
     const stand_in::image_header header{.library_bytes = bytes.size(), .source_bytes = source.size()};
     compiled.image = translated.listing + '\0' +

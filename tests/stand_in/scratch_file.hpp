@@ -9,6 +9,13 @@
 
 namespace stand_in {
 
+/// Empty if there is no such file.
+inline std::string read_file(const std::string& path) {
+    std::ostringstream bytes;
+    bytes << std::ifstream{path, std::ios::binary}.rdbuf();
+    return bytes.str();
+}
+
 /// An empty temporary file that goes away again.
 class scratch_file {
 public:
@@ -24,11 +31,7 @@ public:
     const std::string& path() const { return path_; }
     void write(std::string_view bytes) const { std::ofstream{path_, std::ios::binary} << bytes; }
 
-    std::string read() const {
-        std::ostringstream bytes;
-        bytes << std::ifstream{path_, std::ios::binary}.rdbuf();
-        return bytes.str();
-    }
+    std::string read() const { return read_file(path_); }
 
 private:
     std::string path_;

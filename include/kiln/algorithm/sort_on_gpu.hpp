@@ -24,8 +24,14 @@ private:
     static constexpr std::int64_t digits = 256;
     /// Up to here, comparing each key with all others in its row is less work than the radix passes.
     static constexpr std::int64_t shortest_radix_row = 49;
-    /// What a pass's counters leave of the 48 KiB of shared memory that a kernel may declare.
-    static constexpr std::size_t tile_bytes = 37 << 10;
+    /// The shared memory that a block needs beside its tile.
+    static constexpr std::int64_t counter_bytes = 11 << 10;
+
+    /// Of a pass, of which two blocks must fit a multiprocessor. A kernel may declare 48 KiB.
+    std::size_t tile_bytes() const {
+        return static_cast<std::size_t>(
+            std::min<std::int64_t>(48 << 10, limits_.shared_bytes_per_multiprocessor / 2) - counter_bytes);
+    }
 
     /// A type of the same size that is only moved.
     static dtype word_for(dtype type) {
@@ -44,9 +50,11 @@ private:
     void sort_in_blocks(int most_held) const {
         kernel_form form = form_for(code_, 1, stream_.context);
         form.unroll = 1;
-        form.resident_blocks = 3;
         const bool compares_all = length_ < shortest_radix_row;
         const int held = compares_all || rows_ * length_ <= 4 * threads ? std::min(4, most_held) : most_held;
+        form.resident_blocks = limits_.resident(
+            3, threads,
+            counter_bytes + threads * held * static_cast<std::int64_t>(bytes_of(job_.key_type) + 2));
         const std::int64_t rows_in_tile = std::min(threads * held / length_, rows_);
         launch({.name = "sort",
                 .text = {kernel_text::warp_scans, kernel_text::key_order, kernel_text::voting,
@@ -114,7 +122,7 @@ private:
         const std::size_t pair_bytes = bytes_of(job_.key_type) + (has_items ? bytes_of(item_type) : 0);
         // Each key costs two registers beside its own and its item's, and more than 90 in all would spill.
         const std::size_t in_registers = 90 / (2 + (pair_bytes + 3) / 4);
-        const int held = limited(std::min(in_registers, tile_bytes / threads / pair_bytes));
+        const int held = limited(std::min(in_registers, tile_bytes() / threads / pair_bytes));
         const std::int64_t row_tiles = ceil_div(length_, threads * held);
 
         // The counts, then the counter of claimed tiles, then the statuses.

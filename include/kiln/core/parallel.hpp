@@ -13,6 +13,12 @@
 
 namespace kiln::detail {
 
+struct host_work;
+
+/// The host device's launch that this thread is a part of, if any. A user's function may call kiln from
+/// there.
+inline thread_local const host_work* enclosing_work = nullptr;
+
 /// The cores that this process may use.
 inline std::size_t usable_cores() {
     cpu_set_t allowed;
@@ -26,7 +32,8 @@ inline std::size_t usable_cores() {
 inline void run_shares(std::size_t shares, callback<std::size_t> work) {
     if (shares <= 1) return work(std::size_t{0});
     std::vector<std::exception_ptr> failures(shares);
-    const auto guarded = [&](std::size_t share) {
+    const auto guarded = [&, shared_work = enclosing_work](std::size_t share) {
+        enclosing_work = shared_work;
         try {
             work(share);
         } catch (...) {

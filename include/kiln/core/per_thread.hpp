@@ -35,6 +35,32 @@ private:
     }
 };
 
+/// Like per_thread, for what a user's host function may need again while it is in use: each level of nesting
+/// gets a T of its own.
+template <class T>
+class per_thread_level {
+public:
+    per_thread_level() {
+        if (levels_.depth == levels_.made.size()) levels_.made.push_back(std::make_unique<T>());
+        mine_ = levels_.made[levels_.depth++].get();
+    }
+    per_thread_level(const per_thread_level&) = delete;
+    per_thread_level& operator=(const per_thread_level&) = delete;
+    ~per_thread_level() { --levels_.depth; }
+
+    T* operator->() const noexcept { return mine_; }
+    T& operator*() const noexcept { return *mine_; }
+
+private:
+    struct levels {
+        std::vector<std::unique_ptr<T>> made;
+        std::size_t depth = 0;
+    };
+
+    levels& levels_ = per_thread<levels>::get();
+    T* mine_ = nullptr;
+};
+
 /// Keeps a thread's used objects for its next requests, so that a warm statement calls no malloc. They come
 /// back as they were left.
 template <class T>

@@ -99,6 +99,7 @@ public:
     KILN_DRIVER_FUNCTION(stream_destroy, cuStreamDestroy, 4000);
     KILN_DRIVER_FUNCTION(stream_query, cuStreamQuery, 2000);
     KILN_DRIVER_FUNCTION(stream_synchronize, cuStreamSynchronize, 2000);
+    KILN_DRIVER_FUNCTION(stream_is_capturing, cuStreamIsCapturing, 10000);
     KILN_DRIVER_FUNCTION(stream_wait, cuStreamWaitEvent, 3020);
 
     KILN_DRIVER_FUNCTION(event_create, cuEventCreate, 2000);
@@ -139,9 +140,22 @@ public:
     KILN_ON_DEMAND(set_function_attribute, cuFuncSetAttribute, 9000);
     KILN_ON_DEMAND(best_block_size, cuOccupancyMaxPotentialBlockSize, 6050);
     KILN_ON_DEMAND(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050);
+    KILN_ON_DEMAND(largest_cluster, cuOccupancyMaxPotentialClusterSize, 11070);
     // Spelled out, because the headers of CUDA 12.0 to 12.3 lack it, as their drivers do.
     const on_demand<CUresult (*)(CUfunction, std::size_t, std::size_t*, std::size_t*)> parameter_info{
         *this, "cuFuncGetParamInfo", 12040};
+
+    // Likewise before CUDA 12.8.
+    struct copy_attributes {
+        static constexpr int read_during_call = 2;
+
+        int source_order;
+        CUmemLocation source_hint{}, target_hint{};
+        unsigned flags = 0;
+    };
+    const on_demand<CUresult (*)(CUdeviceptr*, CUdeviceptr*, std::size_t*, std::size_t, copy_attributes*,
+                                 std::size_t*, std::size_t, std::size_t*, CUstream)>
+        copy_batch{*this, "cuMemcpyBatchAsync", 12080};
 
     KILN_ON_DEMAND(graph_create, cuGraphCreate, 10000);
     KILN_ON_DEMAND(graph_destroy, cuGraphDestroy, 10000);
@@ -228,11 +242,13 @@ public:
                code == 721 || code == 810 || code == 911;
     }
 
-    int major_version() const {
-        int version = 0;
-        check(driver_version(&version), "reading the driver's version");
-        return version / 1000;
+    /// 12080 for CUDA 12.8.
+    int version() const {
+        int number = 0;
+        check(driver_version(&number), "reading the driver's version");
+        return number;
     }
+    int major_version() const { return version() / 1000; }
 
 private:
     [[gnu::cold]] explicit cuda_driver(PFN_cuGetProcAddress_v12000 lookup) : get_proc_address_(lookup) {}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/core/config.hpp>
+#include <kiln/exec/cuda/cluster_probe.hpp>
 #include <kiln/exec/cuda/launcher.hpp>
 #include <kiln/exec/dry_run.hpp>
 #include <kiln/exec/evaluate.hpp>
@@ -55,6 +56,12 @@ private:
                                                           : per_thread<launcher>::get().limits_for(where));
     }
 
+    bool narrows_folds_for(const program& code, std::int64_t longest_row) override {
+        context_state& where = stream_->context;
+        if (!where.is_cluster_confirmed && families::rows::may_need_cluster(code)) ask_largest_cluster(where);
+        return folds().longest_row < longest_row;
+    }
+
     flat_statement flat_;
     planner planner_;
     stream_state* stream_ = nullptr;
@@ -78,7 +85,9 @@ KILN_API void assign(std::span<const assignment> statement) {
         shared = common_context("assign", shared, common_context("assign", target->context, value->context));
     }
     // Only default arrays have no device, and there is nothing to write in them.
-    if (shared) per_thread<statement_runner>::get().run(statement, false, *shared);
+    if (!shared) return;
+    const per_thread_level<statement_runner> runner;
+    runner->run(statement, false, *shared);
 }
 
 KILN_API void assign(const node& target, const node& value) {
@@ -88,8 +97,8 @@ KILN_API void assign(const node& target, const node& value) {
 
 KILN_API void evaluate(std::span<node_ptr> values) {
     context_state& where = context_for("eval", values);
-    statement_runner& runner = per_thread<statement_runner>::get();
-    std::vector<assignment>& statement = runner.statement_buffer;
+    const per_thread_level<statement_runner> runner;
+    std::vector<assignment>& statement = runner->statement_buffer;
     statement.clear();
     statement.reserve(values.size());
 
@@ -105,7 +114,7 @@ KILN_API void evaluate(std::span<node_ptr> values) {
         statement.push_back({result.get(), each.detach()});
         each = std::move(result);
     }
-    runner.run(statement, true, where);
+    runner->run(statement, true, where);
 }
 
 KILN_API node_ptr evaluate(node_ptr value) {
@@ -153,13 +162,14 @@ KILN_API void assign_with_shape(node_ptr& array, const node_ptr& value) {
 
 KILN_API void feed(std::span<const node_ptr> values, const shape& extents, axis_set walked,
                    context_state& where, program_consumer consume) {
-    per_thread<statement_runner>::get().feed(values, extents, walked, where, consume);
+    const per_thread_level<statement_runner> runner;
+    runner->feed(values, extents, walked, where, consume);
 }
 
 KILN_API std::string explain(std::span<const node_ptr> values) {
     const context_state& where = context_for("explain", values);
-    const auto launches = dry_run::of(
-        values, where.is_host() ? schedule_limits{} : schedule_limits::for_device(where.attributes));
+    const auto launches =
+        dry_run::of(values, where.is_host() ? schedule_limits{} : schedule_limits::for_device(where));
 
     std::string summary = fmt::format("{} kernel{}\n", launches.size(), launches.size() == 1 ? "" : "s");
     std::string sources;

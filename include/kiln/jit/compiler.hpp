@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/driver/architecture.hpp>
 #include <kiln/driver/nvrtc_library.hpp>
 #include <kiln/jit/module_header.hpp>
 #include <kiln/runtime/device/stats.hpp>
@@ -34,12 +35,28 @@ inline bool is_toolkit_folder(const std::string& folder) {
     return ::access((folder + "/cuda_fp16.h").c_str(), R_OK) == 0;
 }
 
+inline std::string toolkit_headers_beside(const std::string& nvrtc_path) {
+    std::vector<std::string> roots = toolkit_roots();
+    // The second is where pip puts them for CUDA 12.
+    const std::string beside = folder_of(nvrtc_path);
+    roots.insert(roots.begin(), {beside + "..", beside + "../../cuda_runtime"});
+    // Debian's packages put them among the system's own.
+    roots.emplace_back("/usr");
+    for (const std::string& root : roots) {
+        for (const char* inside : {"/include", "/targets/x86_64-linux/include", "/targets/sbsa-linux/include",
+                                   "/targets/aarch64-linux/include"}) {
+            if (is_toolkit_folder(root + inside)) return root + inside;
+        }
+    }
+    return {};
+}
+
 /// Turns CUDA source into an image that one kind of GPU can load.
 class compiler {
 public:
     /// `architecture` is 90 for compute capability 9.0.
     compiler(int architecture, int driver_major)
-        : nvrtc_(nvrtc_library::open(architecture < 75 ? 12 : driver_major)) {
+        : nvrtc_(nvrtc_library::open(newest_toolkit_for(architecture, driver_major))) {
         choose_target(architecture);
     }
 
@@ -49,16 +66,7 @@ public:
     const nvrtc_library& library() const { return nvrtc_; }
 
     /// The folder of the toolkit's headers; empty if there is none.
-    std::string toolkit_headers() const {
-        std::vector<std::string> roots = toolkit_roots();
-        // The second is where pip puts them for CUDA 12.
-        const std::string beside = folder_of(nvrtc_.path());
-        roots.insert(roots.begin(), {beside + "..", beside + "../../cuda_runtime"});
-        for (const std::string& root : roots) {
-            if (is_toolkit_folder(root + "/include")) return root + "/include";
-        }
-        return {};
-    }
+    std::string toolkit_headers() const { return toolkit_headers_beside(nvrtc_.path()); }
 
     std::string compile(const std::string& source, std::span<const std::string> options) const {
         return compile_alone({"kernel.cu", source, {options.begin(), options.end()}}).image;
@@ -134,13 +142,14 @@ private:
         return program;
     }
 
-    // A cubin also runs on later GPUs of its major version. Beyond that the driver has to compile PTX.
+    // Where no cubin would run, the driver has to compile PTX.
     [[gnu::cold]] void choose_target(int architecture) {
         int count = 0;
         nvrtc_.check(nvrtc_.architecture_count(&count));
         std::vector<int> known(static_cast<std::size_t>(count));
         nvrtc_.check(nvrtc_.architectures(known.data()));
-        std::erase_if(known, [&](int each) { return each > architecture; });
+        std::erase_if(
+            known, [&](int each) { return each > architecture || (is_tegra(each) && each != architecture); });
         if (known.empty()) {
             throw unsupported(
                 fmt::format("NVRTC {} cannot compile for compute capability {}.{}; NVRTC 12 serves "
@@ -148,7 +157,7 @@ private:
                             nvrtc_.version() / 100, architecture / 10, architecture % 10));
         }
         const int best = *std::max_element(known.begin(), known.end());
-        target_ = fmt::format("{}_{}", best / 10 == architecture / 10 ? "sm" : "compute", best);
+        target_ = fmt::format("{}_{}", cubin_runs_on(best, architecture) ? "sm" : "compute", best);
     }
 
     nvrtc_library nvrtc_;

@@ -5,6 +5,8 @@
 #include <cxxabi.h>
 #include <elf.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -72,9 +74,22 @@ private:
         return std::string{strings.substr(offset, strings.find('\0', offset) - offset)};
     }
 
+    /// NVRTC emits every constant of an included header as a variable, used or not.
+    static bool is_toolkits(const std::string& symbol) {
+        const std::string whole = readable(symbol);
+        std::string_view name = whole;
+        if (name.starts_with("_INTERNAL_")) name.remove_prefix(std::min(name.find("::") + 2, name.size()));
+        constexpr std::array starts{"__",          "cuda::std::",          "cuda::__",
+                                    "cuda::ptx::", "cuda::device::",       "cub::",
+                                    "thrust::",    "cooperative_groups::", "nv::target::",
+                                    "nvcuda::",    "precalc_xorwow_",      "mrg32k3aM"};
+        return std::any_of(starts.begin(), starts.end(),
+                           [&](const char* start) { return name.starts_with(start); });
+    }
+
     void add_variable(std::string symbol, bool is_writable) {
         // The compiler's own: string literals, and the tables of mathematical functions.
-        if (symbol.starts_with('$') || symbol.starts_with("__")) return;
+        if (symbol.starts_with('$') || is_toolkits(symbol)) return;
         variables.push_back(std::move(symbol));
         has_writable_variables = has_writable_variables || is_writable;
     }

@@ -63,8 +63,8 @@ private:
         const std::string_view number = target.substr(target.find('_') + 1);
         int built_for = 0;
         std::from_chars(number.data(), number.data() + number.size(), built_for);
-        return built_for <= architecture &&
-               (target.starts_with("target compute_") || built_for / 10 == architecture / 10);
+        return target.starts_with("target compute_") ? built_for <= architecture
+                                                     : cubin_runs_on(built_for, architecture);
     }
 
     std::optional<compiler> nvrtc_;

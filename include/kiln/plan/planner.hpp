@@ -195,7 +195,11 @@ private:
             return (spans_rows || reduced || lowering_.missing().empty()) &&
                    folds.is_worth_fusing(code_, spans_rows, longest_row);
         };
-        if (try_fusing(folds.longest_row)) return;
+        if (try_fusing(folds.longest_row)) {
+            if (code_.has_rows() && executor_->narrows_folds_for(code_, folds.longest_row))
+                lower_fused_or_not(extents, reduced, lower_outputs);
+            return;
+        }
         // That long row may have kept a shorter one from being chosen.
         if (code_.row_length() > folds.longest_in_block && try_fusing(folds.longest_in_block)) return;
         lowering_.restart(extents, reduced);

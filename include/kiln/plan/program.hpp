@@ -238,6 +238,9 @@ public:
     /// an input, except element for element.
     virtual void run(const program& kernel) = 0;
     virtual fold_policy folds() const = 0;
+    /// Whether a closer look at the device, for a program with such rows, has lowered the bound on their
+    /// length.
+    virtual bool narrows_folds_for(const program&, std::int64_t) { return false; }
 
 protected:
     ~executor() = default;

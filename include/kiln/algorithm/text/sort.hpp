@@ -97,7 +97,7 @@ struct ranking {
 
 // In CUDA C++ the compiler would shift and compare for each bit. This way it takes all eight at once.
 inline constexpr std::string_view voting =
-    R"(__forceinline__ unsigned lanes_that_agree(unsigned digit, unsigned bit) { unsigned lanes; asm volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0; vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }" : "=&r"(lanes) : "r"(digit), "r"(bit)); return lanes; }
+    R"(__forceinline__ unsigned lanes_that_agree(unsigned digit, unsigned bit) { unsigned lanes; asm volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0; vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }" : "=r"(lanes) : "r"(digit), "r"(bit)); return lanes; }
 
 )"sv;
 

@@ -23,7 +23,7 @@ public:
     }
 
     schedule_limits limits_for(const context_state& where) const {
-        return limits_.value_or(schedule_limits::for_device(where.attributes));
+        return limits_.value_or(schedule_limits::for_device(where));
     }
 
     void run(const program& code, stream_state& stream, bool continues_statement) {

@@ -33,9 +33,9 @@ private:
     void share_out(std::int64_t tasks, Work work) const {
         share_among_cores(tasks, results_ * length_ * code_.row_length(),
                           [&](std::int64_t first, std::int64_t count) {
-                              workspace& mine = per_thread<workspace>::get();
-                              mine.values.prepare(code_);
-                              for (std::int64_t task = first; task < first + count; ++task) work(mine, task);
+                              const per_thread_level<workspace> mine;
+                              mine->values.prepare(code_);
+                              for (std::int64_t task = first; task < first + count; ++task) work(*mine, task);
                           });
     }
 
@@ -114,7 +114,8 @@ private:
             for (std::size_t i = 0; i < outputs; ++i)
                 partial(task, i) = mine.trees[i].total(*code_.outputs[i].fold);
         });
-        workspace& mine = per_thread<workspace>::get();
+        const per_thread_level<workspace> level;
+        workspace& mine = *level;
         for (std::int64_t task = 0; segments > 1 && task < results_ * segments; ++task) {
             for (std::size_t i = 0; i < outputs; ++i)
                 mine.trees[i].add(*code_.outputs[i].fold, partial(task, i));

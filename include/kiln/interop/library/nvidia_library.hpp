@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/driver/architecture.hpp>
 #include <kiln/driver/nvrtc_library.hpp>
 #include <kiln/runtime/order/context_state.hpp>
 
@@ -67,11 +68,17 @@ inline std::string status_text(std::span<const std::string_view> names, int stat
 // NOLINTNEXTLINE(bugprone-macro-parentheses): both arguments are names.
 #define KILN_LIBRARY_FUNCTION(member, name) const decltype(&::name) member = find<decltype(&::name)>(#name)
 
-/// The process's one table of a library's functions. `gpu` is not the host.
+/// The table of a library's functions that serves a GPU. `gpu` is not the host.
 template <class Library>
 const Library& library_for(const context_state& gpu) {
-    static const Library opened{gpu.native.driver->major_version()};
-    return opened;
+    static const int driver_major = gpu.native.driver->major_version();
+    if (newest_toolkit_for(10 * gpu.attributes.compute_major + gpu.attributes.compute_minor, driver_major) <
+        driver_major) {
+        static const Library for_old_gpus{12};
+        return for_old_gpus;
+    }
+    static const Library newest{driver_major};
+    return newest;
 }
 
 } // namespace kiln::detail

@@ -17,7 +17,9 @@ inline void finish_queued_work() {
 
 inline native_context retain_primary_context(device gpu) {
     const auto [driver, handle] = driver_device{gpu};
-    native_context opened{&driver};
+    native_context opened{.driver = &driver,
+                          .is_integrated = gpu.attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0,
+                          .has_batched_copies = driver.version() >= 12080};
     driver.check(driver.context_retain(&opened.handle, handle), fmt::format("opening {}", to_string(gpu)));
     // Registered after the driver's own exit handlers, and so run before them.
     std::atexit(finish_queued_work);

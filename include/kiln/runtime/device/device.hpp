@@ -33,7 +33,8 @@ public:
     /// CUDA's number for a GPU; -1 for the host.
     int ordinal() const noexcept { return ordinal_; }
     std::string name() const;
-    /// As nvidia-smi prints it, "GPU-...". The host's is "host".
+    /// As nvidia-smi prints it, "GPU-...". The host's is "host". A MIG slice has one of its own, which
+    /// nvidia-smi starts with "MIG-" instead; from_uuid takes both.
     std::string uuid() const;
     device_attributes attributes() const;
     /// Any CUdevice_attribute of a GPU.

@@ -26,7 +26,7 @@ struct driver_device {
 KILN_API device choose_device(const std::string& setting) {
     if (setting == "host") return device::host();
     if (setting == "cuda") return device::cuda(0);
-    if (setting.starts_with("GPU-")) return device::from_uuid(setting);
+    if (setting.starts_with("GPU-") || setting.starts_with("MIG-")) return device::from_uuid(setting);
     if (setting.empty()) {
         if (device::count() > 0) return device::cuda(0);
         std::fputs(
@@ -76,7 +76,8 @@ KILN_API device device::from_uuid(std::string_view uuid) {
     std::string known;
     for (int ordinal = 0; ordinal < count(); ++ordinal) {
         const std::string each = device{ordinal}.uuid();
-        if (each == uuid) return device{ordinal};
+        if (each == uuid || (uuid.starts_with("MIG-") && uuid.substr(3) == each.substr(3)))
+            return device{ordinal};
         known += fmt::format(" {}", each);
     }
     throw value_error(fmt::format("device {} is not among this process's GPUs:{}; check CUDA_VISIBLE_DEVICES",

@@ -12,6 +12,9 @@ namespace kiln::detail {
 struct native_context {
     const cuda_driver* driver = nullptr;
     CUcontext handle = nullptr;
+    /// The GPU shares the system's memory.
+    bool is_integrated = false;
+    bool has_batched_copies = false;
 
     bool is_host() const noexcept { return driver == nullptr; }
 

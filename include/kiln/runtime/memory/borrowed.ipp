@@ -17,8 +17,10 @@ KILN_API loan::loan(storage* memory, use intent, const stream& user)
                                       to_string(memory->context->device), to_string(queue.context.device)));
     }
     queue.context.native.require_same_process();
-    const std::lock_guard lock{memory->history->mutex};
-    memory->history->order(queue, intent);
+    queue.refuse_if_captured();
+    access used{memory, intent};
+    for (const locked_accesses locked{{&used, 1}}; const access& each : locked)
+        each.memory->order(queue, intent);
 }
 
 KILN_API loan::~loan() {

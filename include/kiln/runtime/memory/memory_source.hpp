@@ -24,10 +24,11 @@ public:
     /// Null when there is not that much.
     std::byte* allocate(std::size_t bytes) const {
         // The host may promise more than it has, and kill the process when the pages are touched.
-        if (kind_ != memory_kind::device && bytes > host_bytes(_SC_PHYS_PAGES)) return nullptr;
+        const bool is_systems = kind_ != memory_kind::device || context_.is_integrated;
+        if (is_systems && bytes > host_bytes(_SC_PHYS_PAGES)) return nullptr;
         // Tools such as compute-sanitizer report a failed driver call as an error, so a hopeless one is not
-        // made.
-        if (kind_ == memory_kind::device && bytes >= large_request && bytes > free_bytes()) return nullptr;
+        // made. The system's free memory tells nothing, since it leaves out the caches that would make room.
+        if (!is_systems && bytes >= large_request && bytes > free_bytes()) return nullptr;
         void* address =
             kind_ == memory_kind::pageable ? std::aligned_alloc(alignment, bytes) : ask_driver(bytes);
         if (address) ++counters.driver_allocations;

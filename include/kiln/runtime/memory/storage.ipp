@@ -104,7 +104,10 @@ KILN_API void await_on_host(storage* memory, use intent) {
     if (!minds_reads && !memory->has_write.load(std::memory_order_acquire)) return;
 
     memory->context->native.require_same_process();
-    const std::lock_guard lock{memory->mutex};
+    access used{memory, intent};
+    const locked_accesses locked{{&used, 1}};
+    // Work that encloses this has waited for it already.
+    if (locked.begin() == locked.end()) return;
     if (memory->last_write) memory->last_write->synchronize();
     memory->last_write = {};
     if (intent == use::write) memory->reads.synchronize();

@@ -14,6 +14,12 @@ struct context_state {
     const kiln::device device;
     const device_attributes attributes;
     const native_context native;
+    const int threads_per_multiprocessor = attribute_or_0(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+    const int shared_bytes_per_multiprocessor =
+        attribute_or_0(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+    /// The most blocks of a cluster. Until the driver has confirmed it, it is what a whole card allows.
+    std::atomic<int> largest_cluster{attribute_or_0(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0 ? 8 : 1};
+    std::atomic<bool> is_cluster_confirmed{largest_cluster == 1};
     fence_pool fences{native};
     block_pool memory{native, memory_kind::device};
     block_pool pinned_memory{native, memory_kind::pinned};
@@ -25,6 +31,7 @@ struct context_state {
     context_state* previous = nullptr;
 
     bool is_host() const noexcept { return native.is_host(); }
+    int attribute_or_0(CUdevice_attribute which) const { return is_host() ? 0 : device.attribute(which); }
 };
 
 /// The current context, for what only a GPU can do. `lack` completes "the host device ...".

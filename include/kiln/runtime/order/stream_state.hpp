@@ -41,6 +41,12 @@ public:
         return handle_;
     }
 
+    /// Other code's capture would take kiln's pooled events and blocks for its graph. It can only know a
+    /// stream that was borrowed or exposed.
+    void refuse_if_captured() const {
+        if (is_exposed_.load(std::memory_order_relaxed) && !context.is_host()) require_no_capture();
+    }
+
     /// Orders this stream's later work after a fence. The host device works at once, so it waits at once.
     void wait_for(fence& earlier) {
         if (earlier.stream == id || earlier.was_seen_done.load(std::memory_order_acquire)) return;
@@ -81,6 +87,18 @@ public:
 private:
     static constexpr int longest_run = 64;
 
+    void require_no_capture() const {
+        const active_context cuda{context.native};
+        CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+        const CUresult result = cuda->stream_is_capturing(handle_, &status);
+        if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || status != CU_STREAM_CAPTURE_STATUS_NONE) {
+            throw unsupported(
+                "other code is capturing this stream, and kiln's work cannot be part of that; use "
+                "kiln::graph::record, or end the capture first");
+        }
+        cuda->check(result, "asking whether a stream is being captured");
+    }
+
     CUstream handle_;
     const bool is_owned_;
     std::atomic<bool> is_exposed_;
@@ -108,6 +126,11 @@ inline const stream& working_stream(context_state& target) {
     return defaults.emplace_back(context{target});
 }
 
-inline stream_state& stream_for(context_state& target) { return state_of(working_stream(target)); }
+/// For work that is about to begin. Even its allocations and compiles could spoil a capture.
+inline stream_state& stream_for(context_state& target) {
+    stream_state& working = state_of(working_stream(target));
+    working.refuse_if_captured();
+    return working;
+}
 
 } // namespace kiln::detail

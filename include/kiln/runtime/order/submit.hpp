@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/core/environment.hpp>
+#include <kiln/core/parallel.hpp>
 #include <kiln/runtime/order/recording.hpp>
 #include <kiln/runtime/order/stream_state.hpp>
 
@@ -116,22 +117,75 @@ inline std::span<access> by_history(std::span<access> accesses) {
     return accesses.first(count);
 }
 
+/// Marks this thread as running work on the host, whose accesses are locked.
+struct host_work {
+    explicit host_work(std::span<const access> locked) noexcept
+        : held(locked), outer(std::exchange(enclosing_work, this)) {}
+    host_work(const host_work&) = delete;
+    host_work& operator=(const host_work&) = delete;
+    ~host_work() { enclosing_work = outer; }
+
+    /// Whether work that encloses this thread's holds a history, which both must then only read.
+    static bool shares(const access& wanted) {
+        for (const host_work* work = enclosing_work; work; work = work->outer) {
+            for (const access& each : work->held) {
+                if (each.memory != wanted.memory) continue;
+                if (each.intent == use::read && wanted.intent == use::read) return true;
+                throw unsupported("a host function may not read the target of the statement that calls it, "
+                                  "nor write one of its operands; use a copy of that array");
+            }
+        }
+        return false;
+    }
+
+    /// Locks that are taken while others are held have no order, so two threads might wait for each other.
+    [[gnu::cold]] static bool lock_in_time(storage& history) {
+        const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{10};
+        while (!history.mutex.try_lock()) {
+            if (std::chrono::steady_clock::now() > deadline) return false;
+            std::this_thread::yield();
+        }
+        return true;
+    }
+
+    std::span<const access> held;
+    const host_work* outer;
+};
+
 /// Locks each history once, in address order, so that statements on two threads cannot deadlock.
 class locked_accesses {
 public:
     explicit locked_accesses(std::span<access> accesses) : held_(by_history(accesses)) {
+        if (enclosing_work) {
+            lock_inside_host_work();
+            return;
+        }
         for (const access& each : held_) each.memory->mutex.lock();
     }
     locked_accesses(const locked_accesses&) = delete;
     locked_accesses& operator=(const locked_accesses&) = delete;
-    ~locked_accesses() {
-        for (const access& each : held_) each.memory->mutex.unlock();
-    }
+    ~locked_accesses() { unlock(held_); }
 
     auto begin() const { return held_.begin(); }
     auto end() const { return held_.end(); }
 
 private:
+    static void unlock(std::span<access> locked) noexcept {
+        for (const access& each : locked) each.memory->mutex.unlock();
+    }
+
+    /// The shared histories move to the end of the list, which a graph uses again.
+    [[gnu::cold]] void lock_inside_host_work() {
+        held_ = {held_.begin(), std::partition(held_.begin(), held_.end(),
+                                               [](const access& each) { return !host_work::shares(each); })};
+        for (std::size_t i = 0; i < held_.size(); ++i) {
+            if (host_work::lock_in_time(*held_[i].memory)) continue;
+            unlock(held_.first(i));
+            throw unsupported("a host function waited ten seconds for an array that another thread is using; "
+                              "give it a copy of that array");
+        }
+    }
+
     std::span<access> held_;
 };
 
@@ -149,11 +203,13 @@ fence_ptr submit(stream_state& stream, std::span<access> accesses, Enqueue enque
                  duration takes = duration::any) {
     refuse_while_recording("calling another library");
     stream.context.native.require_same_process();
+    stream.refuse_if_captured();
     const locked_accesses locked{accesses};
     for (const access& each : locked) each.memory->order(stream, each.intent);
 
     fence_ptr done;
     if (stream.context.is_host()) {
+        const host_work running{{locked.begin(), locked.end()}};
         enqueue();
     } else {
         const active_context cuda{stream.context.native};

@@ -44,6 +44,7 @@ KILN_API context stream::context() const noexcept { return kiln::context{state_-
 
 KILN_API bool stream::done() const {
     if (state_->context.is_host()) return true;
+    state_->refuse_if_captured();
     const detail::active_context cuda{state_->context.native};
     return cuda->is_ready(cuda->stream_query(state_->handle()), "polling a stream");
 }
@@ -51,6 +52,7 @@ KILN_API bool stream::done() const {
 KILN_API void stream::synchronize(kiln::wait how) const {
     detail::refuse_while_recording("stream::synchronize");
     if (state_->context.is_host()) return;
+    state_->refuse_if_captured();
     if (how == kiln::wait::sleep) return record().synchronize(how);
     const detail::active_context cuda{state_->context.native};
     cuda->check(cuda->stream_synchronize(state_->handle()), "waiting for a stream");
@@ -67,6 +69,7 @@ KILN_API void stream::wait(const event& point) const {
     detail::fence* earlier = fence_of(point);
     if (!earlier) return;
     detail::refuse_while_recording("waiting for an event from outside");
+    state_->refuse_if_captured();
     state_->wait_for(*earlier);
 }
 

@@ -11,6 +11,7 @@ namespace detail {
 inline std::shared_ptr<CUevent_st> record_timestamp(const stream_state& stream) {
     const native_context& context = stream.context.native;
     if (context.is_host()) return nullptr;
+    stream.refuse_if_captured();
     const active_context cuda{context};
     CUevent handle = nullptr;
     cuda->check(cuda->event_create(&handle, CU_EVENT_DEFAULT), "creating a timer");

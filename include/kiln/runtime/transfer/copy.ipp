@@ -45,8 +45,7 @@ public:
           threads_(chunks_ < 8 ? 1 : std::min({chunks_ / 4, usable_cores(), most_threads})) {}
 
     void run() const {
-        if (kind_of(target_) == memory_kind::device && source_.bytes <= direct_bytes)
-            return upload_directly();
+        if (can_upload_directly()) return upload_directly();
         // All of it is allocated first, so that a failure leaves the target as it was.
         const std::size_t ring = std::min((chunks_ + threads_ - 1) / threads_, most_buffers / threads_);
         std::array<storage_ptr, most_buffers> buffers;
@@ -64,12 +63,24 @@ private:
 
     static constexpr std::size_t direct_bytes = 16 << 10;
 
-    /// The driver takes so little pageable memory along with the command, and is not seen to wait. The source
-    /// might have been pinned by others, and would then be read later, so the driver gets a copy.
+    bool can_upload_directly() const {
+        return kind_of(target_) == memory_kind::device && source_.bytes <= direct_bytes &&
+               stream_.context.native.has_batched_copies && stream_.handle() != CU_STREAM_LEGACY;
+    }
+
+    /// The driver takes so little along with the command. Only this call promises to be done with the source
+    /// when it returns.
     void upload_directly() const {
-        std::array<std::byte, direct_bytes> surely_pageable;
-        std::memcpy(surely_pageable.data(), source_.address, source_.bytes);
-        queue_copy(stream_, {nullptr, surely_pageable.data(), source_.bytes}, target_, duration::brief);
+        const auto enqueue = [&] {
+            const cuda_driver& driver = *stream_.context.native.driver;
+            CUdeviceptr to = device_address(target_.address), from = device_address(source_.address);
+            cuda_driver::copy_attributes how{cuda_driver::copy_attributes::read_during_call};
+            std::size_t bytes = source_.bytes, first = 0, failed = 0;
+            driver.check(driver.copy_batch(&to, &from, &bytes, 1, &how, &first, 1, &failed, stream_.handle()),
+                         "copying memory");
+        };
+        access written{target_.owner, use::write};
+        submit(stream_, {&written, 1}, enqueue, duration::brief);
     }
 
     static region part_of(const region& all, std::size_t chunk) {

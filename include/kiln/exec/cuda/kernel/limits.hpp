@@ -1,6 +1,6 @@
 #pragma once
 
-#include <kiln/runtime/device/device.hpp>
+#include <kiln/runtime/order/context_state.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -34,8 +34,24 @@ struct schedule_limits {
     /// The most blocks that run together and can write one another's shared memory.
     std::int64_t largest_cluster = 8;
 
-    static schedule_limits for_device(const device_attributes& gpu) {
-        return {.multiprocessors = gpu.multiprocessors, .largest_cluster = gpu.compute_major >= 9 ? 8 : 1};
+    std::int64_t threads_per_multiprocessor = 2048;
+    std::int64_t shared_bytes_per_multiprocessor = 228 << 10;
+
+    static schedule_limits for_device(const context_state& gpu) {
+        return {.multiprocessors = gpu.attributes.multiprocessors,
+                .cached_bytes = std::min<std::int64_t>(
+                    8 << 20, static_cast<std::int64_t>(gpu.attributes.l2_cache_bytes / 4)),
+                .largest_cluster = gpu.largest_cluster.load(std::memory_order_relaxed),
+                .threads_per_multiprocessor = gpu.threads_per_multiprocessor,
+                .shared_bytes_per_multiprocessor = gpu.shared_bytes_per_multiprocessor};
+    }
+
+    /// As many of the wanted blocks as a multiprocessor can hold. Asking for more would only take away
+    /// registers.
+    int resident(int wanted, int threads, std::int64_t shared_bytes = 0) const {
+        const std::int64_t room = std::min(threads_per_multiprocessor / threads,
+                                           shared_bytes_per_multiprocessor / (shared_bytes + 1024));
+        return static_cast<int>(std::clamp<std::int64_t>(room, 1, wanted));
     }
 };
 

@@ -17,7 +17,7 @@ inline bool starves_memory(const program& code, const kernel_form& form) {
            std::none_of(code.steps.begin(), code.steps.end(), is_wide);
 }
 
-inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits&) {
+inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits& limits) {
     if (code.has_rows() || code.is_reduction()) return std::nullopt;
     schedule plan{code};
     kernel_form& form = plan.form;
@@ -30,7 +30,7 @@ inline std::optional<schedule> schedule::choose(const program& code, const sched
         form.resident_blocks = code.inputs.size() > 8 ? 2 : 4;
     } else if (starves_memory(code, form)) {
         form.unroll = 2;
-        form.resident_blocks = 6;
+        form.resident_blocks = limits.resident(6, form.threads);
     }
     form.spares_cache = !code.reached.empty();
     plan.blocks = ceil_div(code.kept_size(), form.tile_size());

@@ -47,6 +47,8 @@ struct recipe {
     std::initializer_list<alias> types{};
     /// The text calls it `combine`.
     const operation* combine = nullptr;
+    /// The text calls it `fold_t`.
+    const reduction* fold = nullptr;
     std::initializer_list<job_member> job;
     std::int64_t blocks;
 };

@@ -20,7 +20,8 @@ public:
     void list_form(form_list add) const override {
         for (const recipe::constant& each : algorithm_.constants) add({}, each.value);
         for (const recipe::alias& each : algorithm_.types) add({}, static_cast<int>(each.type));
-        if (algorithm_.combine) add({}, algorithm_.combine->fingerprint);
+        add({}, algorithm_.combine ? algorithm_.combine->fingerprint : 0);
+        add({}, algorithm_.fold ? algorithm_.fold->fingerprint : 0);
     }
 
     void list_geometry(argument_list& list, bool) const override {

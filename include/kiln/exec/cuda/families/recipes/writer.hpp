@@ -18,6 +18,7 @@ inline std::string schedule::own_text(std::string_view kernel_name, bool is_fed,
         text += fmt::format("__forceinline__ {0} combine({0} a, {0} b) {{ return {1}(a, b); }}\n",
                             definitions.type(combine->result), definitions.function(*combine));
     }
+    if (algorithm_.fold) text += fmt::format("using fold_t = {};\n", definitions.reducer(*algorithm_.fold));
     argument_writer members{form, definitions};
     list_job(members);
     text += fill_in("\nstruct job_t {\n    $members\n};\n\n", {{"members", members.text()}});
@@ -42,11 +43,11 @@ inline kernel_source schedule::write(const program& code) const {
         return generated_source(kernel_name, settings, definitions, body);
     }
     kernel_writer out{code, *this};
-    out.set("prefetches", "");
+    out.set("visits", "");
     for (std::size_t i = 0; i < code.inputs.size(); ++i) {
         write_input(out, i);
         if (form.patterns[i] == access_pattern::packed && !code.inputs[i].is_counter)
-            out.line("prefetches", "prefetch_from(args, args.x{}, start);", i);
+            out.line("visits", "visit(args.x{});", i);
     }
     write_steps(out);
     const std::string kernel_name = out.kernel_name(name);

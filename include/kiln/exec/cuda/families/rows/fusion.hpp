@@ -83,6 +83,10 @@ inline bool is_worth_fusing(const program& code, bool spans_rows, std::int64_t l
     return spans_rows || has_dependent_folds || (is_small ? has_epilogue : length <= row_limits::short_row);
 }
 
+inline bool may_need_cluster(const program& code) {
+    return code.row_length() * bytes_held_for_each_point(code) > 32 << 10;
+}
+
 inline int most_blocks_per_row(const schedule_limits& limits) {
     return power_of_two_below(limits.multiprocessors, limits.largest_cluster);
 }

@@ -101,9 +101,10 @@ private:
         const int per_thread =
             power_of_two_below(64 / std::max(staged_bytes, widest_element(code_)), copies_allowed(code_));
         vector_access{code_, last_, last_}.choose(form_, per_thread, true);
-        form_.resident_blocks = code_.inputs.size() > 4 ? 2 : 4;
         plan_.cross_width = std::min(plan_.cross_width, per_thread);
         form_.unroll = std::min(per_thread / form_.width, 16);
+        form_.resident_blocks = limits_.resident(code_.inputs.size() > 4 ? 2 : 4, form_.threads,
+                                                 form_.tile_size() * staged_bytes);
     }
 
     /// Whether all runs of the array along the axes that `is_run` picks start on a sector of memory.
