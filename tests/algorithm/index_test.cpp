@@ -159,3 +159,18 @@ TEST_CASE("bad shapes and parameters are refused by name", "[broad]") {
     CHECK_REFUSED(shape_error, "tile: shape", tile(a, {1L << 40, 1L << 40}));
     CHECK_REFUSED(error, "diff", diff(a, -1));
 }
+
+TEMPLATE_TEST_CASE("add_at totals 16-bit floats before it rounds them, whatever the target's size", "", half,
+                   bfloat16) {
+    for (const int size : {3, 10'000, 300'000}) {
+        auto target = full<TestType>({size}, 64);
+        add_at(target, where(arange(4160) < 4096, 1, -1), ones<TestType>({4160}) * (arange(4160) >= 64));
+        CHECK_ELEMENTS(astype<float>(take(target, to_gpu({0, 1, size - 1}))), 64, 4096, 128);
+        CHECK(count_nonzero(target != 64).item() == 2);
+    }
+    auto matrix = zeros<TestType>({100, 4});
+    add_at(matrix(all, slice{{}, {}, -2}), to_gpu({7, 9, 7}), astype<TestType>(to_gpu({1, 2})));
+    add_at(matrix, zeros<int>({0}), 1);
+    CHECK_REFUSED(index_error, "index 100", add_at(matrix, to_gpu({7, 100}), 1));
+    CHECK_ELEMENTS(astype<float>(matrix(slice{7, 10})), 0, 4, 0, 2, 0, 0, 0, 0, 0, 2, 0, 1);
+}

@@ -22,16 +22,18 @@ constexpr std::uint64_t own_total = 1, whole_total = 2;
 /// Runs one block that looks back from the end of the statuses.
 template <class T>
 std::uint64_t look_back(std::string_view name, std::string_view chain, std::string_view call,
-                        const gpu_array<T>& statuses, std::int64_t earlier,
-                        const detail::operation* combine) {
+                        const gpu_array<T>& statuses, const gpu_array<T>& group_statuses,
+                        std::int64_t earlier, const detail::operation* combine, bool rounds = false) {
     using namespace detail;
     const auto result = zeros<std::uint64_t>({});
     launch({.name = name,
             .text = {kernel_text::warp_scans, chain, "$kernel_head const auto total = ", call,
                      "; if (threadIdx.x == 5) *job.result = total; }"},
+            .constants = {{"rounds", rounds}},
             .types = {{"count_t", dtype_of<T>}},
             .combine = combine,
-            .job = {{"count_t* statuses", region_of(*node_of(statuses)), use::read},
+            .job = {{"count_t* statuses", region_of(*node_of(statuses)), use::write},
+                    {"count_t* group_statuses", region_of(*node_of(group_statuses)), use::write},
                     {"unsigned long long* result", region_of(*node_of(result)), use::write},
                     {"earlier", earlier}},
             .blocks = 1},
@@ -46,23 +48,34 @@ TEST_CASE("a look-back combines in order, and stops at the nearest whole total",
     const auto compose = elementwise<std::uint64_t(std::uint64_t, std::uint64_t)>(
         "compose", R"((unsigned long long f, unsigned long long g) {
         return (f >> 32) * (g >> 32) << 32 | (unsigned)((g >> 32) * f + g); })");
-    for (const unsigned earlier : {1U, 2U, 31U, 32U, 33U, 64U, 65U, 100U}) {
-        for (const unsigned nearest_whole : {0U, earlier / 2, earlier - 1}) {
-            // Tile t is the map x -> (2t + 3) x + t, and these do not commute.
-            std::vector<std::uint64_t> words;
+    for (const unsigned earlier : {1U, 2U, 31U, 32U, 33U, 64U, 95U, 300U, 1100U}) {
+        const unsigned groups = earlier / 32;
+        for (const unsigned back : {1U, 2U, 9U, 32U}) {
+            const unsigned nearest_whole = groups - std::min(back, groups);
+            // Part t is the map x -> (2t + 3) x + t, and these do not commute.
             std::uint32_t slope = 1, offset = 0;
-            for (unsigned tile = 0; tile < earlier; ++tile) {
-                const std::uint64_t made = tile == nearest_whole || tile == 0 ? whole_total : own_total;
-                words.insert(words.end(), {made << 32U | tile, made << 32U | (2 * tile + 3)});
-                if (tile < nearest_whole) continue;
-                slope *= 2 * tile + 3;
-                offset = offset * (2 * tile + 3) + tile;
-            }
+            const auto statuses = [&](unsigned count, unsigned first_counted, bool starts_whole) {
+                std::vector<std::uint64_t> words;
+                for (unsigned part = 0; part < count; ++part) {
+                    const std::uint64_t made =
+                        starts_whole && (part == first_counted || part == 0) ? whole_total : own_total;
+                    words.insert(words.end(), {made << 32U | part, made << 32U | (2 * part + 3)});
+                    if (part < first_counted) continue;
+                    slope *= 2 * part + 3;
+                    offset = offset * (2 * part + 3) + part;
+                }
+                words.resize(words.size() + 2);
+                return to_gpu(words);
+            };
+            const auto of_groups = statuses(groups, nearest_whole, true);
+            const auto of_tiles = statuses(earlier, 32 * groups, false);
             CAPTURE(earlier, nearest_whole);
-            CHECK(look_back("look_back", detail::kernel_text::tile_chain,
-                            "look_back((status<count_t>*)job.statuses + job.earlier, job.earlier)",
-                            to_gpu(words), earlier,
-                            &operation_of(compose)) == (std::uint64_t{slope} << 32U | offset));
+            for (const bool rounds : {false, true}) {
+                CHECK(look_back("look_back", detail::kernel_text::tile_chain,
+                                "chain(job, job.earlier, count_t{}, job.earlier, false).whole()", of_tiles,
+                                of_groups, earlier, &operation_of(compose),
+                                rounds) == (std::uint64_t{slope} << 32U | offset));
+            }
         }
     }
 }
@@ -81,7 +94,7 @@ TEST_CASE("a sort's look-back adds a digit's counts up to the nearest whole tota
             CAPTURE(earlier, nearest_whole);
             CHECK(look_back("count_before", detail::kernel_text::digit_chain,
                             "count_before(job.statuses + job.earlier * threads + threadIdx.x, job.earlier)",
-                            to_gpu(words), earlier, nullptr) == expected);
+                            to_gpu(words), {}, earlier, nullptr) == expected);
         }
     }
 }

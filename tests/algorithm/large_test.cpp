@@ -35,3 +35,15 @@ TEST_CASE("a mean over 10^10 draws needs no array") {
     CHECK(std::abs(average - 0.5) < 4 / std::sqrt(12e10));
     CHECK(pool.stats().peak_in_use - pool.stats().in_use < 16 << 20);
 }
+
+TEST_CASE("a long cumsum gives the same bits each time, and never falls") {
+    const gpu_array<float> x = random::generator{7}.uniform<float>({1 << 26});
+    for (const shape& extents : {shape{-1}, shape{4, -1}}) {
+        const gpu_array<float> first = cumsum(reshape(x, extents), -1);
+        CHECK(all_of(diff(first) >= 0).item());
+        for (int i = 0; i < 10; ++i) CHECK(all_of(cumsum(reshape(x, extents), -1) == first).item());
+    }
+    const gpu_array<float> down = cumsum(reshape(x, {-1, 4}), 0);
+    CHECK(all_of(diff(down, 1, 0) >= 0).item());
+    CHECK(all_of(cumsum(reshape(x, {-1, 4}), 0) == down).item());
+}

@@ -33,7 +33,7 @@ void check_scan(const shape& extents, int axis) {
 TEST_CASE("a scan keeps its order across lanes, warps and tiles") {
     for (const bool is_small : {false, true}) {
         const small_tiles fitted{is_small};
-        for (const int size : {1, 2, 127, 129, 1023, 1024, 1025, 8191, 8192, 8193, 35'001})
+        for (const int size : {1, 2, 127, 129, 1023, 1024, 1025, 8191, 8192, 8193, 70'001})
             check_scan({size}, 0);
     }
 }
@@ -42,6 +42,8 @@ TEST_CASE("rows of any length start afresh wherever they meet a tile") {
     const small_tiles fitted;
     for (const int length : {1, 2, 3, 4, 31, 128, 129, 512, 1023, 1024, 1025, 2048, 3001})
         check_scan({7000 / length + 2, length}, 1);
+    // These span several groups of tiles, and end in the tile that would close one.
+    for (const int length : {32'000, 32'768, 67'001}) check_scan({3, length}, 1);
 }
 
 TEST_CASE("columns are scanned by one thread each, or in bands") {
@@ -51,6 +53,7 @@ TEST_CASE("columns are scanned by one thread each, or in bands") {
     const small_tiles fitted;
     check_scan({300, 40}, 0);
     check_scan({20, 2052}, 0);
+    check_scan({2300, 40}, 0);
 }
 
 TEST_CASE("cumsum fuses its input, whatever its layout") {
@@ -84,4 +87,47 @@ TEST_CASE("scans take empty and 0-d inputs, and refuse a missing axis", "[broad]
     CHECK(cumprod(zeros<int>({0, 3}), 0, exclusive).shape() == shape{0, 3});
     CHECK_ELEMENTS(cumsum(full({}, 7)), 7);
     CHECK_REFUSED(index_error, "cumsum: axis 2", cumsum(zeros<int>({2, 2}), 2));
+}
+
+TEMPLATE_TEST_CASE("a cumsum never falls at a positive term, never moves at 0, and repeats its bits", "",
+                   float, double) {
+    const small_tiles fitted;
+    const std::array<std::pair<shape, int>, 5> cases{
+        {{{70'001}, 0}, {{3, 34'001}, 1}, {{300, 37}, 1}, {{2300, 40}, 0}, {{9000, 2}, 0}}};
+    for (const auto& [extents, axis] : cases) {
+        // Most terms are 0, and the rest span many powers of two.
+        auto terms = scrambled<TestType>(size_of(extents), -90, 40);
+        for (TestType& each : terms)
+            each = each < 0 ? 0 : static_cast<TestType>(0.1 * std::pow(1.7, each - 20));
+        const auto x = to_gpu(terms, extents);
+        const std::vector<TestType> totals = cumsum(x, axis).to_vector();
+        int wrong = 0;
+        for_each_line(extents, axis, [&](const std::vector<std::size_t>& at) {
+            long double exact = terms[at[0]];
+            for (std::size_t i = 1; i < at.size(); ++i) {
+                const TestType now = totals[at[i]], before = totals[at[i - 1]];
+                exact += terms[at[i]];
+                wrong += (terms[at[i]] == 0 ? now != before : now < before) ||
+                         std::abs(now - exact) > 1e-5 * exact;
+            }
+        });
+        CAPTURE(to_string(extents), axis);
+        CHECK(wrong == 0);
+        CHECK_SAME(cumsum(x, axis), totals);
+    }
+}
+
+TEST_CASE("a cumprod survives partial products that would overflow") {
+    std::vector<float> factors(9000, 100);
+    factors[0] = 0;
+    CHECK(!any_of(cumprod(to_gpu(factors))).item());
+    CHECK(!any_of(cumprod(broadcast_to(to_gpu(factors, {9000, 1}), {9000, 3}), 0)).item());
+    CHECK_ELEMENTS(cumprod(to_gpu({0x1p-100F, 1.F, 1.F, 1.F, 0x1p100F, 0x1p100F, -3.F})), 0x1p-100F,
+                   0x1p-100F, 0x1p-100F, 0x1p-100F, 1, 0x1p100F, -0x3p100F);
+    using number = std::complex<double>;
+    std::vector<number> turns(3000, {0, 1e200});
+    turns[0] = 0;
+    CHECK(!any_of(cumprod(to_gpu(turns))).item());
+    CHECK_ELEMENTS(cumprod(to_gpu({number{0, 2}, number{0, 3}, number{1, 1}})), number{0, 2}, number{-6},
+                   number{-6, -6});
 }

@@ -16,7 +16,7 @@ KILN_API node_ptr count_in_bins(std::string_view operation, const index_expr& bi
     context_state& where = device_of(operation, {node_of(bins), weights ? weights : node_of(bins)});
     node_ptr totals = make_array(operation, weights ? dtype::f64 : dtype::i64, count, context{where});
     clear(region_of(*totals), stream_for(where));
-    scatter(totals, bins, weights, &addition<double>);
+    scatter(totals, bins, weights, &operation_for<ops::add, double, double>);
     return totals;
 }
 

@@ -26,6 +26,18 @@ inline kernel_form form_for(const program& code, int width, const context_state&
     return form_for(code, width, 0, code.extents.rank() - 1, limits_for(where));
 }
 
+/// For a kernel whose tile waits in shared memory, beside `other_bytes`. A block must leave room for another.
+inline void fit_tile_to_shared_memory(kernel_form& form, dtype held, std::size_t other_bytes,
+                                      const context_state& where) {
+    const schedule_limits limits = limits_for(where);
+    const auto resident = [&] {
+        const std::size_t bytes = static_cast<std::size_t>(form.tile_size()) * bytes_of(held) + other_bytes;
+        return limits.resident(form.resident_blocks, form.threads, static_cast<std::int64_t>(bytes));
+    };
+    while (form.unroll > 1 && resident() < 2) form.unroll /= 2;
+    form.resident_blocks = resident();
+}
+
 inline int vector_of(dtype type) {
     return static_cast<int>(vector_bytes / static_cast<std::int64_t>(bytes_of(type)));
 }
@@ -49,20 +61,27 @@ inline job_member prefetch_lead(const stream_state& stream) {
 class tile_chain {
 public:
     tile_chain(std::int64_t tiles, std::int64_t statuses, std::size_t value_bytes, stream_state& stream)
-        : memory_(allocate_storage(
+        : status_bytes_((value_bytes + 3) / 4 * 8),
+          groups_start_(header + static_cast<std::size_t>(statuses) * status_bytes_),
+          memory_(allocate_storage(
               stream.context,
-              tiles > 1 ? header + static_cast<std::size_t>(statuses) * ((value_bytes + 3) / 4 * 8) : 0,
+              tiles > 1 ? groups_start_ + static_cast<std::size_t>(statuses / 32 + 1) * status_bytes_ : 0,
               stream)) {
         clear(whole(memory_), stream);
     }
 
     job_member claimed() const { return {"unsigned* claimed", whole(memory_), use::write}; }
     job_member statuses() const { return {"void* statuses", part_of(whole(memory_), header, 0), use::write}; }
+    job_member group_statuses() const {
+        return {"void* group_statuses", part_of(whole(memory_), groups_start_, 0), use::write};
+    }
 
 private:
     /// Keeps the busy counter out of the statuses' cache lines.
     static constexpr std::size_t header = 128;
 
+    std::size_t status_bytes_;
+    std::size_t groups_start_;
     storage_ptr memory_;
 };
 

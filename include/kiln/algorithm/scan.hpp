@@ -43,12 +43,12 @@ void scan_on_host(const operation& function, const void* values, std::int64_t co
     constexpr std::int64_t stretch = 1024;
     scan_cursor at = cursor;
     for (std::int64_t i = 0; i < count; ++i) {
-        T* totals = static_cast<T*>(at.totals) + 2 * at.column;
-        const T next = static_cast<const T*>(values)[i];
-        const T own = totals[0] = at.step % stretch == 0 ? next : Combine::run(function, totals[0], next);
-        const T total = at.step < stretch ? own : Combine::run(function, totals[1], own);
+        auto* totals = static_cast<decltype(Combine::lift(T{}))*>(at.totals) + 2 * at.column;
+        const auto next = Combine::lift(static_cast<const T*>(values)[i]);
+        const auto own = totals[0] = at.step % stretch == 0 ? next : Combine::run(function, totals[0], next);
+        const auto total = at.step < stretch ? own : Combine::run(function, totals[1], own);
         if (at.step % stretch == stretch - 1) totals[1] = total;
-        static_cast<Result*>(results)[i] = static_cast<Result>(total);
+        static_cast<Result*>(results)[i] = static_cast<Result>(Combine::finish(total));
         if (++at.column < at.columns) continue;
         at.column = 0;
         if (++at.step == at.length) at.step = 0;
@@ -56,12 +56,29 @@ void scan_on_host(const operation& function, const void* values, std::int64_t co
     cursor = at;
 }
 
+struct plain_values {
+    static constexpr const reduction* fold = nullptr;
+    static auto lift(auto x) { return x; }
+    static auto finish(auto total) { return total; }
+};
+
+/// Scans a reduction's states.
+template <class Reduction>
+struct folding_combine {
+    using state = typename Reduction::state;
+
+    static constexpr const reduction* fold = &reduction_for<Reduction>;
+    static state lift(auto x) { return Reduction::lift(x); }
+    static state run(const operation&, state a, state b) { return Reduction::combine(a, b); }
+    static auto finish(state total) { return Reduction::finish(total, 0, 0); }
+};
+
 template <class Op>
-struct built_in_combine {
+struct built_in_combine : plain_values {
     static auto run(const operation&, auto a, auto b) { return Op::host(a, b); }
 };
 
-struct users_combine {
+struct users_combine : plain_values {
     template <class T>
     static T run(const operation& function, T a, T b) {
         T result;
@@ -74,6 +91,10 @@ struct scan_request {
     std::string_view name;
     axis_or_flat axis;
     const operation& combine;
+    /// If given, its states are scanned in place of the elements.
+    const reduction* fold;
+    /// Only such a scan promises to keep the order of its totals, which takes more additions.
+    bool is_rounded_sum;
     dtype result;
     void (*host)(const operation&, const void*, std::int64_t, scan_cursor&, void*);
 };
@@ -95,15 +116,17 @@ gpu_array<Result> scan_with(std::string_view name, const operation& combine, exp
         const predecessors earlier = predecessors_in(name, node_of(values), axis);
         values = where(earlier.is_first, expr<T>{initial...}, expr<T>{earlier.values});
     }
-    return gpu_array<Result>{
-        scan(node_of(values), {name, axis, combine, dtype_of<Result>, &scan_on_host<Result, T, Combine>})};
+    constexpr bool is_rounded_sum = std::same_as<Combine, built_in_combine<ops::add>> && !std::integral<T>;
+    return gpu_array<Result>{scan(node_of(values), {name, axis, combine, Combine::fold, is_rounded_sum,
+                                                    dtype_of<Result>, &scan_on_host<Result, T, Combine>})};
 }
 
 template <class Op, class A, class... Initial>
 auto accumulate(std::string_view name, const A& x, axis_or_flat axis, Initial... initial) {
     using T = widened<total_t<A>>;
-    return scan_with<total_t<A>, built_in_combine<Op>>(name, operation_for<Op, T, T>, astype<T>(x), axis,
-                                                       initial...);
+    using combine = std::conditional_t<std::same_as<Op, ops::multiply> && !std::integral<T>,
+                                       folding_combine<reductions::prod<T>>, built_in_combine<Op>>;
+    return scan_with<total_t<A>, combine>(name, operation_for<Op, T, T>, astype<T>(x), axis, initial...);
 }
 
 } // namespace detail

@@ -16,20 +16,17 @@ void put(const node_ptr& target, const index_expr& indices, const node_ptr& valu
 void add_at(const node_ptr& target, const index_expr& indices, const node_ptr& values, const index_mode* mode,
             const operation& add);
 
-// Outside the template, where it would crash g++ 16.
-inline constexpr definition add_on_host{"add_at", type_rule::promoted, cost{1}, {}};
-
-/// Adds two elements on the host.
-template <class T>
-struct add_elements {
-    static constexpr definition is = add_on_host;
-    static T host(T a, T b) {
-        return static_cast<T>(ops::add::host(static_cast<widened<T>>(a), static_cast<widened<T>>(b)));
-    }
+/// The totals in float that some values add to rows of a target, which they leave as it is.
+struct row_totals {
+    /// Null for every row in turn. Equal rows have equal totals.
+    node_ptr rows;
+    expr<float> old_values;
+    expr<float> totals;
 };
-
-template <class T>
-inline constexpr const operation& addition = operation_for<add_elements<T>, T, T>;
+row_totals total_by_row(const expr<float>& target, const index_expr& indices, const expr<float>& values,
+                        const index_mode* mode);
+/// Rows may repeat, if their values do too.
+void put_rows(const node_ptr& target, const node_ptr& rows, const node_ptr& values);
 
 template <class A, class V>
 node_ptr values_for(const V& values) {
@@ -68,8 +65,18 @@ void put_along_axis(A&& target, const I& indices, const V& values, detail::any_i
 template <array_like A, array_like I, operand V, class... Mode>
 requires detail::optional_mode<Mode...>
 void add_at(A&& target, const I& indices, const V& values, Mode... mode) {
-    detail::add_at(node_of(target), detail::as_indices(indices), detail::values_for<A>(values),
-                   detail::mode_in(mode...), detail::addition<detail::element_of<A>>);
+    using T = detail::element_of<A>;
+    const expr<T> terms{detail::values_for<A>(values)};
+    if constexpr (detail::narrow<T>) {
+        // Rounding after each term would soon stop a total from growing.
+        const auto [rows, old, totals] =
+            detail::total_by_row(astype<float>(target), detail::as_indices(indices), astype<float>(terms),
+                                 detail::mode_in(mode...));
+        detail::put_rows(node_of(target), rows, node_of(astype<T>(where(totals == 0, old, old + totals))));
+    } else {
+        detail::add_at(node_of(target), detail::as_indices(indices), node_of(terms), detail::mode_in(mode...),
+                       detail::operation_for<detail::ops::add, T, T>);
+    }
 }
 
 } // namespace kiln

@@ -48,7 +48,9 @@ inline void scatter_on_host(const program& code, const array_span& target, const
 
 inline void scatter_on_gpu(const program& code, const array_span& target, bool adds, bool counts,
                            stream_state& stream) {
-    constexpr std::int64_t shared_bytes = 32 << 10;
+    const schedule_limits limits = limits_for(stream.context);
+    const std::int64_t shared_bytes =
+        std::min<std::int64_t>(32 << 10, limits.shared_bytes_per_multiprocessor / 3 - 1024);
     kernel_form form = form_for(code, std::min(vector_of(target.type), 4) * (counts ? 2 : 1), stream.context);
     form.unroll = std::min(form.unroll, 4);
     const std::int64_t size = code.kept_size();
@@ -69,7 +71,7 @@ inline void scatter_on_gpu(const program& code, const array_span& target, bool a
     const std::int64_t capacity = shared_bytes / static_cast<std::int64_t>(bytes_of(partial));
     // Few enough blocks that each has more to add than to clear and flush, and enough that no count
     // overflows.
-    const std::int64_t wave = limits_for(stream.context).multiprocessors * form.resident_blocks;
+    const std::int64_t wave = limits.multiprocessors * form.resident_blocks;
     const std::int64_t sharing_blocks =
         std::max(std::min({tiles, 2 * wave, size / (4 * target.count)}), size >> 31U);
     const bool is_shared = target.count <= capacity && sharing_blocks > 0;
@@ -77,7 +79,6 @@ inline void scatter_on_gpu(const program& code, const array_span& target, bool a
             .text = {kernel_text::scattering, kernel_text::add_at},
             .constants = {{"counts", counts},
                           {"shared_count", is_shared ? capacity : 0},
-                          {"is_floating", family == kind::floating},
                           {"is_complex", family == kind::complex}},
             .types = {{"value_t", added}, {"partial_t", partial}},
             .job = {{"value_t* target", target.memory, use::write}, {"span", target.count}},
@@ -157,6 +158,34 @@ KILN_API void add_at(const node_ptr& target, const index_expr& indices, const no
     const index_expr offsets = offsets_to_write(target, indices, {"add_at", 0, false, mode});
     require_broadcasts_to("add_at", values->extents, offsets.shape());
     scatter(target, offsets, values, &add);
+}
+
+KILN_API row_totals total_by_row(const expr<float>& target, const index_expr& indices,
+                                 const expr<float>& values, const index_mode* mode) {
+    const stream_scope together =
+        on_device_of("add_at", {node_of(target), node_of(indices), node_of(values)});
+    const index_range range{node_of(target), {"add_at", 0, false, mode}};
+    const index_expr rows = range.fit(indices);
+    const auto add_up = [&](const shape& extents, const index_expr& places) {
+        const gpu_array<float> totals = zeros<float>(extents);
+        add_at(node_of(totals), places, node_of(values), &clamp, operation_for<ops::add, float, float>);
+        return expr<float>{totals};
+    };
+    if (range.extent() <= 16 * rows.size()) return {{}, target, add_up(target.shape(), rows)};
+    // Few rows are touched, so each gets a place among the sorted ones, and the rest cost nothing.
+    const gpu_array<std::int64_t> touched = kiln::sort(ravel(rows));
+    shape extents = target.shape();
+    extents[0] = touched.size();
+    const expr<float> totals = add_up(extents, searchsorted(touched, rows));
+    return {node_of(touched), kiln::take(target, touched, 0, clamp),
+            kiln::take(totals, searchsorted(touched, touched), 0, clamp)};
+}
+
+KILN_API void put_rows(const node_ptr& target, const node_ptr& rows, const node_ptr& values) {
+    if (!rows) return assign(*target, *values);
+    const stream_scope together = on_device_of("add_at", {target});
+    scatter(target, offsets_to_write(target, index_expr{rows}, {"add_at", 0, false, &clamp}), values,
+            nullptr);
 }
 
 } // namespace kiln::detail

@@ -11,7 +11,8 @@ namespace kiln::detail {
 
 inline void select_on_gpu(const program& code, const node& result, const region& count,
                           stream_state& stream) {
-    const kernel_form form = form_for(code, std::min(vector_of(result.type), 8), stream.context);
+    kernel_form form = form_for(code, std::min(vector_of(result.type), 8), stream.context);
+    fit_tile_to_shared_memory(form, result.type, 0, stream.context);
     const std::int64_t tiles = ceil_div(code.kept_size(), form.tile_size());
     const operation& add = form.has_wide_indices ? operation_for<ops::add, std::int64_t, std::int64_t>
                                                  : operation_for<ops::add, std::int32_t, std::int32_t>;
@@ -19,6 +20,7 @@ inline void select_on_gpu(const program& code, const node& result, const region&
     launch({.name = "compress",
             .text = {kernel_text::warp_scans, kernel_text::tile_reading, kernel_text::tile_chain,
                      kernel_text::select},
+            .constants = {{"rounds", false}},
             .types = {{"value_t", result.type}},
             .combine = &add,
             .job = {{"value_t* result", region_of(result), use::write},
@@ -26,6 +28,7 @@ inline void select_on_gpu(const program& code, const node& result, const region&
                     {"long long* count", count, use::write},
                     chain.claimed(),
                     chain.statuses(),
+                    chain.group_statuses(),
                     prefetch_lead(stream)},
             .blocks = tiles},
            form, code, stream);

@@ -3,13 +3,13 @@
 #include <string_view>
 
 // What the single-pass kernels share. The chain of tiles is Merrill and Garland's, from "Single-pass Parallel
-// Prefix Scan with Decoupled Look-back".
+// Prefix Scan with Decoupled Look-back", with a grouping that does not depend on timing.
 
 namespace kiln::detail::kernel_text {
 
 using namespace std::string_view_literals;
 
-inline constexpr std::string_view warp_scans = R"(constexpr int warps = threads / 32;
+inline constexpr std::string_view warp_scans = R"([[maybe_unused]] constexpr int warps = threads / 32;
 
 __forceinline__ int my_lane() { return threadIdx.x % 32; }
 __forceinline__ int my_warp() { return threadIdx.x / 32; }
@@ -101,39 +101,64 @@ struct status {
     }
 };
 
-// The total of the `earlier` tiles before this one, of which the first must publish a whole total. A whole warp
-// calls it, and looks at 32 tiles at a time.
-template <class T>
-__forceinline__ T look_back(const status<T>* mine, unsigned earlier) {
-    T prefix{};
-    for (unsigned seen = 0;; seen += 32) {
-        const status<T>* watched = mine - 1 - min(seen + my_lane(), earlier - 1);
-        T value;
-        unsigned made;
-        do made = watched->peek(value);
-        while (__ballot_sync(~0u, made == pending) != 0);
-
-        const unsigned wholes = __ballot_sync(~0u, made == whole_total);
-        const int last = wholes != 0 ? __ffs(wholes) - 1 : 31;
+// The total of the first `count` values, of which each lane has one and `value_at` gives any. A whole warp calls it,
+// with one `most`. Where `combine` rounds, each total is made from the one before it.
+template <class T, class Get>
+__forceinline__ T total_of_first(int count, int most, T mine, Get value_at) {
+    if constexpr (!rounds) return from_lane(scan_lanes(mine, [](T a, T b) { return combine(a, b); }, [](int) { return true; }), count - 1);
+    T total = value_at(0);
 #pragma unroll
-        for (int distance = 1; distance < 32; distance *= 2) {
-            const T before = from_lane(value, my_lane() + distance);
-            if (my_lane() + distance <= last) value = combine(before, value);
-        }
-        prefix = seen == 0 ? value : combine(value, prefix);
-        if (wholes != 0) return from_lane(prefix, 0);
+    for (int i = 1; i < 32; ++i) {
+        if (i % 8 == 0 && i >= most) break;
+        const T next = value_at(i);
+        if (i < count) total = combine(total, next);
     }
+    return total;
 }
 
-// Publishes a tile's total, and gives the total before it, which means nothing if no tile is earlier. With
-// `restarts`, the total owes nothing to earlier tiles. A whole warp calls it.
+// What comes before a tile: so many whole groups of 32 tiles, and then the earlier tiles of its own group.
 template <class T>
-__forceinline__ T chain(status<T>* mine, T total, unsigned earlier, bool has_later, bool restarts = false) {
-    const bool speaks = my_lane() == 0 && has_later;
-    if (speaks) mine->publish(total, earlier == 0 || restarts ? whole_total : own_total);
-    if (earlier == 0) return total;
-    const T prefix = look_back(mine, earlier);
-    if (speaks && !restarts) mine->publish(combine(prefix, total), whole_total);
+struct tile_prefix {
+    T of_groups, of_tiles;
+    unsigned earlier;
+
+    __forceinline__ T before(T value) const {
+        if (earlier % 32 != 0) value = combine(of_tiles, value);
+        return earlier >= 32 ? combine(of_groups, value) : value;
+    }
+    // It means nothing if no tile is earlier.
+    __forceinline__ T whole() const { return earlier % 32 == 0 ? of_groups : earlier < 32 ? of_tiles : combine(of_groups, of_tiles); }
+};
+
+// Publishes a tile's total, and finds what comes before it. A whole warp calls it. Tiles and groups are each combined
+// in order, so a group's whole total has the same bits whichever block works it out, and from wherever it starts.
+// With `restarts`, the total owes nothing to earlier tiles.
+template <class T>
+__forceinline__ tile_prefix<T> chain(const job_t& job, long long tile, T total, unsigned earlier, bool has_later, bool restarts = false) {
+    const int lane = my_lane(), tiles = earlier % 32, groups = min(earlier / 32, 32u);
+    status<T>* mine = (status<T>*)job.statuses + tile;
+    status<T>* my_group = (status<T>*)job.group_statuses + (tile - tiles + 31) / 32;
+    if (lane == 0 && has_later) mine->publish(total, own_total);
+
+    tile_prefix<T> prefix{total, total, earlier};
+    T of_tile = total, of_group = total;
+    const status<T>* watched_group = my_group - 1 - min(lane, groups - 1);
+    unsigned made = groups > 0 ? watched_group->peek(of_group) : pending;
+    while (__ballot_sync(~0u, lane < tiles && mine[lane - tiles].peek(of_tile) == pending) != 0) {}
+    if (tiles > 0) prefix.of_tiles = total_of_first(tiles, tiles, of_tile, [&](int i) { return from_lane(of_tile, i); });
+    const bool ends_group = tiles == 31 && lane == 0 && has_later && !restarts;
+    if (ends_group) my_group->publish(combine(prefix.of_tiles, total), groups == 0 ? whole_total : own_total);
+    if (groups == 0) return prefix;
+
+    int nearest;
+    for (;; made = watched_group->peek(of_group)) {
+        nearest = __ffs(__ballot_sync(~0u, made == whole_total)) - 1;
+        if (__ballot_sync(~0u, made == pending && lane < nearest) == 0 && nearest >= 0) break;
+    }
+    prefix.of_groups = from_lane(of_group, nearest);
+#pragma unroll 1
+    while (nearest-- > 0) prefix.of_groups = combine(prefix.of_groups, from_lane(of_group, nearest));
+    if (ends_group) my_group->publish(prefix.before(total), whole_total);
     return prefix;
 }
 

@@ -3,73 +3,195 @@
 #include <string_view>
 
 // No kernel here needs an identity, or swaps the arguments of `combine`.
+//
+// Where `combine` rounds, each level of the scan adds its prefix to every result of the level below, and
+// takes the last of those as its next prefix. Rounding keeps order, so a sum then never falls where a term is
+// not negative, nor moves where it is 0. Merging two prefixes first would lose that.
 
 namespace kiln::detail::kernel_text {
 
 using namespace std::string_view_literals;
 
-inline constexpr std::string_view scan_along =
+inline constexpr std::string_view plain_values = R"(using value_t = element_t;
+__forceinline__ value_t lift(element_t x) { return x; }
+__forceinline__ value_t combine_loosely(value_t a, value_t b) { return combine(a, b); }
+__forceinline__ value_t settle(value_t loose) { return loose; }
+__forceinline__ result_t finish(value_t total) { return result_t(total); }
+
+)"sv;
+
+inline constexpr std::string_view folded_values = R"(using value_t = fold_t::state;
+__forceinline__ value_t lift(element_t x) { return fold_t::lift(x); }
+__forceinline__ value_t combine(value_t a, value_t b) { return fold_t::combine(a, b, true); }
+__forceinline__ value_t combine_loosely(value_t a, value_t b) { return fold_t::combine_loosely(a, b); }
+__forceinline__ value_t settle(value_t loose) { return fold_t::settle(loose); }
+__forceinline__ result_t finish(value_t total) { return result_t(fold_t::finish(total, 0, 0)); }
+
+)"sv;
+
+inline constexpr std::string_view parking = R"(using elements = pack<element_t, width>;
+
+// A tile waits for the earlier ones in shared memory, which has room for more tiles than the registers have.
+struct parked_tile {
+    struct alignas(sizeof(elements)) slot {
+        elements held;
+    } slots[unroll][threads];
+
+    __forceinline__ void put(int k, const elements& x) { slots[k][threadIdx.x] = {x}; }
+    __forceinline__ elements operator[](int k) const { return slot(slots[k][threadIdx.x]).held; }
+};
+
+)"sv;
+
+inline constexpr std::string_view row_ends =
     R"(// Tiles ignore the ends of rows. Instead each step asks whether the element `distance` back lies in the same row.
+__forceinline__ index_t place_in_row(const arguments& args, index_t position) {
+    if constexpr (kept_rank == 0 || kept_rank == rank) return kept_rank == 0 ? position : 0;
+    else return position - args.axes[rank - 1].divide(position) * (index_t)args.length;
+}
 __forceinline__ bool row_reaches(const arguments& args, index_t position, int distance) {
-    if constexpr (kept_rank == 0 || kept_rank == rank) return kept_rank == 0;
-    else return position - args.axes[rank - 1].divide(position) * (index_t)args.length >= distance;
+    return kept_rank == 0 || place_in_row(args, position) >= distance;
 }
 
-$kernel_head
-    const auto combiner = [](value_t a, value_t b) { return combine(a, b); };
+// Answers that for all elements of a chunk, from one division.
+struct chunk_in_row {
+    index_t place;
+    // Bit i says that a row starts at element i. Element 0 is left out.
+    unsigned starts = 0;
+
+    __forceinline__ chunk_in_row(const arguments& args, index_t position) : place(place_in_row(args, position)) {
+        index_t next_start = (index_t)args.length - place;
+#pragma unroll
+        for (int i = 1; i < width && rows_end_in_chunks; ++i) {
+            if (i != next_start) continue;
+            starts |= 1u << i;
+            next_start += (index_t)args.length;
+        }
+    }
+    __forceinline__ bool starts_row(int i) const { return starts >> i & 1; }
+    // Whether element i shares its row with the element `distance` before the chunk.
+    __forceinline__ bool reaches(int i, int distance) const { return kept_rank == 0 || (place >= distance && starts % (2u << i) == 0); }
+};
+
+)"sv;
+
+inline constexpr std::string_view nested_warp_scan =
+    R"(// A thread's part of its warp's scan. It leaves the results so far in each chunk.
+struct warp_scan {
+    value_t total{};
+
+    static __forceinline__ void take_in(elements& x, const chunk_in_row& chunk, value_t before, int distance) {
+#pragma unroll
+        for (int i = 0; i < width; ++i) {
+            if (chunk.reaches(i, distance)) x.at[i] = combine(before, x.at[i]);
+        }
+    }
+
+    __forceinline__ void add(int k, const chunk_in_row& chunk, elements& x) {
+        const int lane = my_lane();
+#pragma unroll
+        for (int i = 1; i < width; ++i) {
+            if (!chunk.starts_row(i)) x.at[i] = combine(x.at[i - 1], x.at[i]);
+        }
+#pragma unroll
+        for (int span = 1; span < 32; span *= 2) {
+            const value_t before = from_lane(x.at[width - 1], (lane & -span) - 1);
+            if (lane & span) take_in(x, chunk, before, lane % span * width + 1);
+        }
+        if (k > 0) take_in(x, chunk, total, lane * width + 1);
+        total = from_lane(x.at[width - 1], 31);
+    }
+
+    __forceinline__ pack<result_t, width> results(int k, const chunk_in_row& chunk, elements x, value_t before_warp, const tile_prefix<value_t>& before_tile) {
+        const int in_warp = (k * 32 + my_lane()) * width;
+        if (my_warp() > 0) take_in(x, chunk, before_warp, in_warp + 1);
+        pack<result_t, width> done;
+#pragma unroll
+        for (int i = 0; i < width; ++i)
+            done.at[i] = finish(chunk.reaches(i, my_warp() * warp_span + in_warp + 1) ? before_tile.before(x.at[i]) : x.at[i]);
+        return done;
+    }
+};
+
+)"sv;
+
+inline constexpr std::string_view plain_warp_scan =
+    R"(// A thread's part of its warp's scan. It leaves the elements as they are, since their totals may be larger.
+struct warp_scan {
+    value_t before[unroll], total{};
+
+    __forceinline__ void add(int k, const chunk_in_row& chunk, const elements& x) {
+        const int lane = my_lane();
+        value_t own = lift(x.at[0]);
+#pragma unroll
+        for (int i = 1; i < width; ++i) own = chunk.starts_row(i) ? lift(x.at[i]) : combine_loosely(own, lift(x.at[i]));
+        own = scan_lanes(settle(own), [](value_t a, value_t b) { return combine_loosely(a, b); },
+                         [&](int lanes) { return chunk.reaches(width - 1, (lanes - 1) * width + 1); });
+        if (k > 0 && chunk.reaches(width - 1, lane * width + 1)) own = combine_loosely(total, own);
+        own = settle(own);
+        const value_t below = from_lane(own, lane - 1);
+        before[k] = lane > 0 ? below : total;
+        total = from_lane(own, 31);
+    }
+
+    // Here `before_warp` has taken in the earlier tiles.
+    __forceinline__ pack<result_t, width> results(int k, const chunk_in_row& chunk, elements x, value_t before_warp, const tile_prefix<value_t>& before_tile) {
+        const int in_warp = (k * 32 + my_lane()) * width;
+        const bool leaves_warp = (my_warp() > 0 || before_tile.earlier > 0) && chunk.reaches(0, in_warp + 1);
+        value_t running = !leaves_warp ? before[k] : in_warp > 0 ? combine(before_warp, before[k]) : before_warp;
+        pack<result_t, width> done;
+#pragma unroll
+        for (int i = 0; i < width; ++i) {
+            const bool continues = i > 0 ? !chunk.starts_row(i) : leaves_warp || (in_warp > 0 && chunk.reaches(0, 1));
+            running = continues ? combine_loosely(running, lift(x.at[i])) : lift(x.at[i]);
+            done.at[i] = finish(running);
+        }
+        return done;
+    }
+};
+
+)"sv;
+
+inline constexpr std::string_view scan_along = R"($kernel_head
     const int lane = my_lane(), warp = my_warp();
     inputs<width> in[unroll];
     const auto [tile, size, start, first, is_full] = claim_and_read(job, args, in);
 
-    pack<value_t, width> x[unroll];
-    value_t so_far{};
+    __shared__ parked_tile parked;
+    warp_scan mine;
 #pragma unroll
     for (int k = 0; k < unroll; ++k) {
-        const index_t position = first + k * 32 * width, last = position + width - 1;
-        x[k] = values<width>(args, in[k]).y0;
-#pragma unroll
-        for (int i = 1; i < width; ++i) {
-            if (row_reaches(args, position + i, 1)) x[k].at[i] = combine(x[k].at[i - 1], x[k].at[i]);
-        }
-        value_t total = scan_lanes(x[k].at[width - 1], combiner, [&](int lanes) { return row_reaches(args, last, lanes * width); });
-        if (k > 0 && row_reaches(args, last, (lane + 1) * width)) total = combine(so_far, total);
-        // Lane 0 gets lane 31's, which it needs in the next round.
-        const value_t below = from_lane(total, lane - 1), before = lane > 0 ? below : so_far;
-#pragma unroll
-        for (int i = 0; i < width; ++i) {
-            if ((k > 0 || lane > 0) && row_reaches(args, position + i, i + 1)) x[k].at[i] = combine(before, x[k].at[i]);
-        }
-        so_far = from_lane(total, 31);
+        elements x = values<width>(args, in[k]).y0;
+        mine.add(k, {args, first + k * 32 * width}, x);
+        parked.put(k, x);
     }
 
     __shared__ value_t totals[warps], prefixes[warps];
-    if (lane == 0) totals[warp] = so_far;
+    __shared__ tile_prefix<value_t> of_tile;
+    if (lane == 0) totals[warp] = mine.total;
     __syncthreads();
     if (warp == 0) {
-        const index_t last = start + (lane % warps + 1) * warp_span - 1;
-        const value_t total = scan_lanes(totals[lane % warps], combiner, [&](int lanes) { return row_reaches(args, last, lanes * warp_span); });
-        const unsigned earlier = row_reaches(args, start, 1) ? tile : 0;
-        const value_t prefix = chain((status<value_t>*)job.statuses + tile, from_lane(total, warps - 1), earlier, tile + 1 < gridDim.x,
-                                     !row_reaches(args, start + tile_size - 1, tile_size));
-        if (lane == 0) prefixes[0] = prefix;
-        if (lane + 1 < warps) {
-            prefixes[lane + 1] = earlier > 0 && row_reaches(args, last, (lane + 1) * warp_span) ? combine(prefix, total) : total;
+        value_t total = totals[0], before = total;
+#pragma unroll
+        for (int other = 1; other < warps; ++other) {
+            if (lane == other) before = total;
+            total = row_reaches(args, start + (other + 1) * warp_span - 1, warp_span) ? combine(total, totals[other]) : totals[other];
         }
+        const unsigned earlier = tile - (start - place_in_row(args, start)) / tile_size;
+        const auto found = chain(job, tile, total, earlier, tile + 1 < gridDim.x, !row_reaches(args, start + tile_size - 1, tile_size));
+        if (!rounds && earlier > 0 && row_reaches(args, start + lane % warps * warp_span, lane % warps * warp_span + 1))
+            before = lane > 0 ? combine(found.whole(), before) : found.whole();
+        if (lane < warps) prefixes[lane] = before;
+        if (lane == 0) of_tile = found;
     }
     __syncthreads();
 
-    const value_t prefix = prefixes[warp];
+    const value_t before_warp = prefixes[warp];
+    const tile_prefix<value_t> before_tile = of_tile;
 #pragma unroll
     for (int k = 0; k < unroll; ++k) {
-        const int in_warp = (k * 32 + lane) * width;
         const index_t position = first + k * 32 * width;
-        pack<result_t, width> results;
-#pragma unroll
-        for (int i = 0; i < width; ++i) {
-            const bool has_prefix = (tile > 0 || warp > 0) && row_reaches(args, position + i, in_warp + i + 1);
-            results.at[i] = result_t(has_prefix ? combine(prefix, x[k].at[i]) : x[k].at[i]);
-        }
-        store_before(job.result, position, size, is_full, results);
+        store_before(job.result, position, size, is_full, mine.results(k, {args, position}, parked[k], before_warp, before_tile));
     }
 }
 )"sv;
@@ -77,10 +199,25 @@ $kernel_head
 inline constexpr std::string_view columns = R"(// One value for each of `width` neighbouring columns.
 using bundle = pack<value_t, width>;
 
-__forceinline__ bundle combine(bundle a, const bundle& b) {
+__forceinline__ bundle combine_loosely(bundle a, const bundle& b) {
 #pragma unroll
-    for (int i = 0; i < width; ++i) a.at[i] = combine(a.at[i], b.at[i]);
+    for (int i = 0; i < width; ++i) a.at[i] = combine_loosely(a.at[i], b.at[i]);
     return a;
+}
+__forceinline__ bundle settle(bundle loose) {
+#pragma unroll
+    for (value_t& each : loose.at) each = settle(each);
+    return loose;
+}
+__forceinline__ bundle combine(const bundle& a, const bundle& b) { return settle(combine_loosely(a, b)); }
+
+// The total of a thread's rows up to its k-th.
+__forceinline__ bundle extended(const bundle& before, const elements& row, int k) {
+    bundle total;
+#pragma unroll
+    for (int i = 0; i < width; ++i) total.at[i] = lift(row.at[i]);
+    if (k > 0) total = combine_loosely(before, total);
+    return k % 4 == 3 || k == unroll - 1 ? settle(total) : total;
 }
 
 // A thread's columns. Columns and rows beyond the edge read the edge instead, and write nothing.
@@ -103,31 +240,38 @@ struct column_group {
         return chunk;
     }
 
-    __forceinline__ void scan(index_t top, bundle (&x)[unroll]) const {
+    __forceinline__ void load(index_t top, elements (&x)[unroll]) const {
         inputs<width> in[unroll];
 #pragma unroll
         for (int k = 0; k < unroll; ++k) in[k] = read<true>(args, in_row(top + k));
 #pragma unroll
-        for (int k = 0; k < unroll; ++k) {
-            x[k] = values<width>(args, in[k]).y0;
-            if (k > 0) x[k] = combine(x[k - 1], x[k]);
-        }
+        for (int k = 0; k < unroll; ++k) x[k] = values<width>(args, in[k]).y0;
     }
 
-    __forceinline__ void finish(index_t top, const bundle& prefix, bundle (&x)[unroll], result_t* result) const {
+    __forceinline__ void prefetch_rows(index_t top) const {
+#pragma unroll
+        for (int k = 0; k < unroll; ++k) for_each_packed_input(args, [&](const auto& input) { prefetch(input[in_row(top + k).at[0]]); });
+    }
+
+    // Stores the running totals of `x`, each after `add_prefix`, and returns the last.
+    template <class Rows, class AddPrefix>
+    __forceinline__ bundle store(index_t top, const Rows& x, result_t* result, AddPrefix add_prefix) const {
+        bundle own{}, total;
 #pragma unroll
         for (int k = 0; k < unroll; ++k) {
-            if (top > 0) x[k] = combine(prefix, x[k]);
+            own = extended(own, x[k], k);
+            total = add_prefix(own);
             if (top + k >= (index_t)args.length || first >= (index_t)args.rows) continue;
             const pack<point, width> chunk = in_row(top + k);
             pack<result_t, width> results;
 #pragma unroll
             for (int i = 0; i < width; ++i) {
-                results.at[i] = result_t(x[k].at[i]);
+                results.at[i] = finish(total.at[i]);
                 if (!chunks_stay_in_rows && first + i < (index_t)args.rows) result[args.y0[chunk.at[i]]] = results.at[i];
             }
             if (chunks_stay_in_rows) store_vector(result + args.y0[chunk.at[0]], results);
         }
+        return total;
     }
 };
 
@@ -139,10 +283,9 @@ inline constexpr std::string_view scan_down = R"($kernel_head
     bundle so_far{};
 #pragma unroll 1
     for (index_t top = 0; top < (index_t)args.length; top += unroll) {
-        bundle x[unroll];
-        mine.scan(top, x);
-        mine.finish(top, so_far, x, job.result);
-        so_far = x[unroll - 1];
+        elements x[unroll];
+        mine.load(top, x);
+        so_far = settle(mine.store(top, x, job.result, [&](const bundle& own) { return top > 0 ? combine_loosely(so_far, own) : own; }));
     }
 }
 )"sv;
@@ -156,30 +299,52 @@ $kernel_head
     const unsigned tile = claim_tile(job.claimed), strips = job.strips;
     const unsigned band = tile / strips, strip = tile % strips;
     const int lane = my_lane(), warp = my_warp();
-    const column_group mine(args, ((index_t)strip * across + threadIdx.x % across) * width);
-    const index_t top = ((index_t)band * down + threadIdx.x / across) * unroll;
-    bundle x[unroll];
-    mine.scan(top, x);
+    const auto columns_in = [&](unsigned any) { return column_group(args, ((index_t)(any % strips) * across + threadIdx.x % across) * width); };
+    const auto top_in = [&](unsigned any) { return ((index_t)(any / strips) * down + threadIdx.x / across) * unroll; };
+    const column_group mine = columns_in(tile);
+    const index_t top = top_in(tile);
+    if (tile + job.lead < gridDim.x) columns_in(tile + job.lead).prefetch_rows(top_in(tile + job.lead));
+    elements x[unroll];
+    mine.load(top, x);
+    __shared__ parked_tile parked;
+    bundle total{};
+#pragma unroll
+    for (int k = 0; k < unroll; ++k) {
+        total = extended(total, x[k], k);
+        parked.put(k, x[k]);
+    }
 
-    __shared__ bundle totals[across][down + 1];
-    bundle& slot = totals[threadIdx.x % across][threadIdx.x / across];
-    slot = x[unroll - 1];
+    // Each lane of the chaining warp speaks for `depth` threads. The last of their totals takes in the earlier lanes.
+    alignas(16) __shared__ bundle totals[across][down + 1];
+    __shared__ tile_prefix<bundle> of_tile[across];
+    const int group = threadIdx.x % across, level = threadIdx.x / across;
+    totals[group][level] = total;
     __syncthreads();
     if (warp < across) {
         bundle* own = totals[warp] + lane * depth;
 #pragma unroll
         for (int i = 1; i < depth; ++i) own[i] = combine(own[i - 1], own[i]);
-        const bundle total = scan_lanes(own[depth - 1], [](bundle a, bundle b) { return combine(a, b); }, [](int) { return true; });
-        auto* link = (status<bundle>*)job.statuses + ((long long)strip * across + warp) * job.bands + band;
-        const bundle prefix = chain(link, from_lane(total, 31), band, band + 1 < job.bands);
-        bundle before = from_lane(total, lane - 1);
-        if (band > 0) before = lane > 0 ? combine(prefix, before) : prefix;
-#pragma unroll
-        for (int i = depth - 1; i > 0; --i) own[i] = band > 0 || lane > 0 ? combine(before, own[i - 1]) : own[i - 1];
-        own[0] = before;
+        __syncwarp();
+        const bundle through = total_of_first(lane + 1, 32, own[depth - 1], [&](int other) { return totals[warp][other * depth + depth - 1]; });
+        __syncwarp();
+        own[depth - 1] = through;
+        const auto found = chain(job, ((long long)strip * across + warp) * job.bands + band, from_lane(through, 31), band, band + 1 < job.bands);
+        if (lane == 0) of_tile[warp] = found;
     }
     __syncthreads();
-    mine.finish(top, bundle(slot), x, job.result);
+    const bundle in_lane = totals[group][max(level - 1, 0)], of_lanes = totals[group][max(level / depth, 1) * depth - 1];
+    const tile_prefix<bundle> before_tile = of_tile[group];
+    const auto add_prefixes = [&](bundle own) {
+        if (level % depth > 0) own = combine(in_lane, own);
+        return before_tile.before(level >= depth ? combine(of_lanes, own) : own);
+    };
+    if constexpr (rounds) {
+        mine.store(top, parked, job.result, add_prefixes);
+    } else {
+        bundle prefix = level % depth == 0 ? of_lanes : level < depth ? in_lane : combine(of_lanes, in_lane);
+        prefix = level > 0 ? before_tile.before(prefix) : before_tile.whole();
+        mine.store(top, parked, job.result, [&](const bundle& own) { return top > 0 ? combine_loosely(prefix, own) : own; });
+    }
 }
 )"sv;
 

@@ -37,7 +37,7 @@ inline constexpr std::string_view put = R"($kernel_head
 )"sv;
 
 inline constexpr std::string_view add_at =
-    R"(// A type with no atomic addition is swapped in with the rest of its word.
+    R"(// A short integer has no atomic addition, and is swapped in with the rest of its word.
 template <class T>
 __forceinline__ void add_atomically(T* place, T value) {
     if constexpr (is_complex) {
@@ -53,8 +53,7 @@ __forceinline__ void add_atomically(T* place, T value) {
             const unsigned old_bits = expected >> shift;
             T sum;
             memcpy(&sum, &old_bits, sizeof sum);
-            if constexpr (is_floating) sum = T((float)sum + (float)value);
-            else sum = T(sum + value);
+            sum = T(sum + value);
             unsigned new_bits = 0;
             memcpy(&new_bits, &sum, sizeof sum);
             seen = atomicCAS(word, expected, (expected & ~(((1u << 8 * sizeof sum) - 1) << shift)) | new_bits << shift);

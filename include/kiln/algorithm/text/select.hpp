@@ -35,7 +35,7 @@ $kernel_head
     __syncthreads();
     if (warp == 0) {
         const index_t own = lane < warps ? starts[lane] : 0, through = sum_lanes(own);
-        const index_t prefix = chain((status<index_t>*)job.statuses + tile, from_lane(through, 31), tile, tile + 1 < gridDim.x);
+        const index_t prefix = chain(job, tile, from_lane(through, 31), tile, tile + 1 < gridDim.x).whole();
         const index_t end = (tile > 0 ? prefix : 0) + through;
         if (lane < warps) starts[lane] = end - own;
         if (lane == 31 && tile + 1 == gridDim.x) *job.count = end;
