@@ -131,3 +131,23 @@ TEST_CASE("a cumprod survives partial products that would overflow") {
     CHECK_ELEMENTS(cumprod(to_gpu({number{0, 2}, number{0, 3}, number{1, 1}})), number{0, 2}, number{-6},
                    number{-6, -6});
 }
+
+TEST_CASE("a cumprod comes back from beyond the range of float, along any axis") {
+    const small_tiles fitted;
+    const std::array<std::pair<shape, int>, 5> cases{
+        {{{40'001}, 0}, {{3, 3001}, 1}, {{2300, 40}, 0}, {{9000, 2}, 0}, {{12, 8}, 0}}};
+    for (const auto& [extents, axis] : cases) {
+        // Powers of two keep every product exact. The exponents swing between 0 and 300.
+        std::vector<float> factors(size_of(extents)), expected(factors.size());
+        for_each_line(extents, axis, [&](const std::vector<std::size_t>& at) {
+            double product = 1;
+            for (std::size_t i = 0; i < at.size(); ++i) {
+                factors[at[i]] = (i % 10 < 5 ? 0x1p60F : 0x1p-60F) * (at[i] % 7 == 0 ? -1.F : 1.F);
+                product *= factors[at[i]];
+                expected[at[i]] = static_cast<float>(product);
+            }
+        });
+        CAPTURE(to_string(extents), axis);
+        CHECK_SAME(cumprod(to_gpu(factors, extents), axis), expected);
+    }
+}

@@ -29,7 +29,7 @@ inline void scan_along(const program& code, const scan_request& request, const n
                        stream_state& stream) {
     kernel_form form = form_for(code, vector_of(request.combine.result), stream.context);
     // A tile that waits needs few registers.
-    form.resident_blocks += 1;
+    form.resident_blocks = code.inputs.size() > 4 || value_bytes(request) > 8 ? 3 : 4;
     fit_tile_to_shared_memory(form, request.combine.result, 0, stream.context);
     const std::int64_t tiles = ceil_div(result.size, form.tile_size());
     const tile_chain chain{tiles, tiles, value_bytes(request), stream};
@@ -48,7 +48,7 @@ inline void scan_along(const program& code, const scan_request& request, const n
                  chain.claimed(),
                  chain.statuses(),
                  chain.group_statuses(),
-                 prefetch_lead(stream)},
+                 prefetch_lead(stream, code.reduced_size() > form.tile_size())},
          .blocks = tiles},
         form, code, stream);
 }
@@ -103,8 +103,7 @@ inline void scan_down(const program& code, const scan_request& request, const no
                     chain.statuses(),
                     chain.group_statuses(),
                     {"strips", strips},
-                    {"bands", bands},
-                    prefetch_lead(stream)},
+                    {"bands", bands}},
             .blocks = strips * bands},
            form, code, stream);
 }

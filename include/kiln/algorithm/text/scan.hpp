@@ -16,7 +16,7 @@ inline constexpr std::string_view plain_values = R"(using value_t = element_t;
 __forceinline__ value_t lift(element_t x) { return x; }
 __forceinline__ value_t combine_loosely(value_t a, value_t b) { return combine(a, b); }
 __forceinline__ value_t settle(value_t loose) { return loose; }
-__forceinline__ result_t finish(value_t total) { return result_t(total); }
+__forceinline__ element_t finish(value_t total) { return total; }
 
 )"sv;
 
@@ -25,7 +25,7 @@ __forceinline__ value_t lift(element_t x) { return fold_t::lift(x); }
 __forceinline__ value_t combine(value_t a, value_t b) { return fold_t::combine(a, b, true); }
 __forceinline__ value_t combine_loosely(value_t a, value_t b) { return fold_t::combine_loosely(a, b); }
 __forceinline__ value_t settle(value_t loose) { return fold_t::settle(loose); }
-__forceinline__ result_t finish(value_t total) { return result_t(fold_t::finish(total, 0, 0)); }
+__forceinline__ element_t finish(value_t total) { return fold_t::finish(total, 0, 0); }
 
 )"sv;
 
@@ -35,10 +35,10 @@ inline constexpr std::string_view parking = R"(using elements = pack<element_t, 
 struct parked_tile {
     struct alignas(sizeof(elements)) slot {
         elements held;
-    } slots[unroll][threads];
+    } slots[unroll][threads + 1]; // The spare one puts a thread's slots in different banks.
 
-    __forceinline__ void put(int k, const elements& x) { slots[k][threadIdx.x] = {x}; }
-    __forceinline__ elements operator[](int k) const { return slot(slots[k][threadIdx.x]).held; }
+    __forceinline__ void put(int k, const elements& x, int thread = threadIdx.x) { slots[k][thread] = {x}; }
+    __forceinline__ elements get(int k, int thread = threadIdx.x) const { return slot(slots[k][thread]).held; }
 };
 
 )"sv;
@@ -108,7 +108,7 @@ struct warp_scan {
         pack<result_t, width> done;
 #pragma unroll
         for (int i = 0; i < width; ++i)
-            done.at[i] = finish(chunk.reaches(i, my_warp() * warp_span + in_warp + 1) ? before_tile.before(x.at[i]) : x.at[i]);
+            done.at[i] = result_t(chunk.reaches(i, my_warp() * warp_span + in_warp + 1) ? before_tile.before(x.at[i]) : x.at[i]);
         return done;
     }
 };
@@ -144,7 +144,7 @@ struct warp_scan {
         for (int i = 0; i < width; ++i) {
             const bool continues = i > 0 ? !chunk.starts_row(i) : leaves_warp || (in_warp > 0 && chunk.reaches(0, 1));
             running = continues ? combine_loosely(running, lift(x.at[i])) : lift(x.at[i]);
-            done.at[i] = finish(running);
+            done.at[i] = result_t(finish(running));
         }
         return done;
     }
@@ -191,7 +191,7 @@ inline constexpr std::string_view scan_along = R"($kernel_head
 #pragma unroll
     for (int k = 0; k < unroll; ++k) {
         const index_t position = first + k * 32 * width;
-        store_before(job.result, position, size, is_full, mine.results(k, {args, position}, parked[k], before_warp, before_tile));
+        store_before(job.result, position, size, is_full, mine.results(k, {args, position}, parked.get(k), before_warp, before_tile));
     }
 }
 )"sv;
@@ -220,6 +220,22 @@ __forceinline__ bundle extended(const bundle& before, const elements& row, int k
     return k % 4 == 3 || k == unroll - 1 ? settle(total) : total;
 }
 
+// Hands `take` the running totals of a thread's rows, each after `add_prefix`, and returns the last.
+template <class Get, class AddPrefix, class Take>
+__forceinline__ bundle scan_rows(Get row, AddPrefix add_prefix, Take take) {
+    bundle own{}, total;
+#pragma unroll
+    for (int k = 0; k < unroll; ++k) {
+        own = extended(own, row(k), k);
+        total = add_prefix(own);
+        elements finished;
+#pragma unroll
+        for (int i = 0; i < width; ++i) finished.at[i] = finish(total.at[i]);
+        take(k, finished);
+    }
+    return total;
+}
+
 // A thread's columns. Columns and rows beyond the edge read the edge instead, and write nothing.
 struct column_group {
     const arguments& args;
@@ -240,38 +256,24 @@ struct column_group {
         return chunk;
     }
 
-    __forceinline__ void load(index_t top, elements (&x)[unroll]) const {
+    __forceinline__ void load(index_t top, int step, elements (&x)[unroll]) const {
         inputs<width> in[unroll];
 #pragma unroll
-        for (int k = 0; k < unroll; ++k) in[k] = read<true>(args, in_row(top + k));
+        for (int k = 0; k < unroll; ++k) in[k] = read<true>(args, in_row(top + k * step));
 #pragma unroll
         for (int k = 0; k < unroll; ++k) x[k] = values<width>(args, in[k]).y0;
     }
 
-    __forceinline__ void prefetch_rows(index_t top) const {
+    __forceinline__ void store(index_t row, const elements& totals, result_t* result) const {
+        if (row >= (index_t)args.length || first >= (index_t)args.rows) return;
+        const pack<point, width> chunk = in_row(row);
+        pack<result_t, width> results;
 #pragma unroll
-        for (int k = 0; k < unroll; ++k) for_each_packed_input(args, [&](const auto& input) { prefetch(input[in_row(top + k).at[0]]); });
-    }
-
-    // Stores the running totals of `x`, each after `add_prefix`, and returns the last.
-    template <class Rows, class AddPrefix>
-    __forceinline__ bundle store(index_t top, const Rows& x, result_t* result, AddPrefix add_prefix) const {
-        bundle own{}, total;
-#pragma unroll
-        for (int k = 0; k < unroll; ++k) {
-            own = extended(own, x[k], k);
-            total = add_prefix(own);
-            if (top + k >= (index_t)args.length || first >= (index_t)args.rows) continue;
-            const pack<point, width> chunk = in_row(top + k);
-            pack<result_t, width> results;
-#pragma unroll
-            for (int i = 0; i < width; ++i) {
-                results.at[i] = finish(total.at[i]);
-                if (!chunks_stay_in_rows && first + i < (index_t)args.rows) result[args.y0[chunk.at[i]]] = results.at[i];
-            }
-            if (chunks_stay_in_rows) store_vector(result + args.y0[chunk.at[0]], results);
+        for (int i = 0; i < width; ++i) {
+            results.at[i] = result_t(totals.at[i]);
+            if (!chunks_stay_in_rows && first + i < (index_t)args.rows) result[args.y0[chunk.at[i]]] = results.at[i];
         }
-        return total;
+        if (chunks_stay_in_rows) store_vector(result + args.y0[chunk.at[0]], results);
     }
 };
 
@@ -284,8 +286,9 @@ inline constexpr std::string_view scan_down = R"($kernel_head
 #pragma unroll 1
     for (index_t top = 0; top < (index_t)args.length; top += unroll) {
         elements x[unroll];
-        mine.load(top, x);
-        so_far = settle(mine.store(top, x, job.result, [&](const bundle& own) { return top > 0 ? combine_loosely(so_far, own) : own; }));
+        mine.load(top, 1, x);
+        so_far = settle(scan_rows([&](int k) { return x[k]; }, [&](const bundle& own) { return top > 0 ? combine_loosely(so_far, own) : own; },
+                                  [&](int k, const elements& totals) { mine.store(top + k, totals, job.result); }));
     }
 }
 )"sv;
@@ -295,24 +298,36 @@ inline constexpr std::string_view scan_down_in_bands =
 constexpr int down = threads / across;
 constexpr int depth = down / 32;
 
+// A warp of a narrow tile reads and writes neighbouring rows at once, and its threads trade them in the parked tile.
+constexpr bool trades_rows = across < 8;
+constexpr int row_step = trades_rows ? 32 / across : 1;
+
+// The k-th row that this thread reads or writes, counted from its warp's first, and the thread that scans it.
+__forceinline__ unsigned moved_row(int k) { return threadIdx.x % 32 / across * (trades_rows ? 1 : unroll) + k * row_step; }
+__forceinline__ int owner_of(unsigned row) { return trades_rows ? my_warp() * 32 + row / unroll * across + my_lane() % across : threadIdx.x; }
+
+// Moved as a whole, a bundle of doubles would pass through local memory.
+__forceinline__ bundle from_lane(bundle mine, int source) {
+#pragma unroll
+    for (value_t& each : mine.at) each = from_lane(each, source);
+    return mine;
+}
+
 $kernel_head
     const unsigned tile = claim_tile(job.claimed), strips = job.strips;
     const unsigned band = tile / strips, strip = tile % strips;
     const int lane = my_lane(), warp = my_warp();
-    const auto columns_in = [&](unsigned any) { return column_group(args, ((index_t)(any % strips) * across + threadIdx.x % across) * width); };
-    const auto top_in = [&](unsigned any) { return ((index_t)(any / strips) * down + threadIdx.x / across) * unroll; };
-    const column_group mine = columns_in(tile);
-    const index_t top = top_in(tile);
-    if (tile + job.lead < gridDim.x) columns_in(tile + job.lead).prefetch_rows(top_in(tile + job.lead));
+    const column_group mine(args, ((index_t)strip * across + threadIdx.x % across) * width);
+    const index_t warp_top = ((index_t)band * down + warp * 32 / across) * unroll;
     elements x[unroll];
-    mine.load(top, x);
+    mine.load(warp_top + (index_t)moved_row(0), row_step, x);
     __shared__ parked_tile parked;
+#pragma unroll
+    for (int k = 0; k < unroll; ++k) parked.put(moved_row(k) % unroll, x[k], owner_of(moved_row(k)));
+    if (trades_rows) __syncwarp();
     bundle total{};
 #pragma unroll
-    for (int k = 0; k < unroll; ++k) {
-        total = extended(total, x[k], k);
-        parked.put(k, x[k]);
-    }
+    for (int k = 0; k < unroll; ++k) total = extended(total, trades_rows ? parked.get(k) : x[k], k);
 
     // Each lane of the chaining warp speaks for `depth` threads. The last of their totals takes in the earlier lanes.
     alignas(16) __shared__ bundle totals[across][down + 1];
@@ -338,13 +353,22 @@ $kernel_head
         if (level % depth > 0) own = combine(in_lane, own);
         return before_tile.before(level >= depth ? combine(of_lanes, own) : own);
     };
+    const auto row = [&](int k) { return parked.get(k); };
+    const auto take = [&](int k, const elements& results) {
+        if (trades_rows) parked.put(k, results);
+        else mine.store(warp_top + (index_t)moved_row(k), results, job.result);
+    };
     if constexpr (rounds) {
-        mine.store(top, parked, job.result, add_prefixes);
+        scan_rows(row, add_prefixes, take);
     } else {
         bundle prefix = level % depth == 0 ? of_lanes : level < depth ? in_lane : combine(of_lanes, in_lane);
         prefix = level > 0 ? before_tile.before(prefix) : before_tile.whole();
-        mine.store(top, parked, job.result, [&](const bundle& own) { return top > 0 ? combine_loosely(prefix, own) : own; });
+        scan_rows(row, [&](const bundle& own) { return band > 0 || level > 0 ? combine_loosely(prefix, own) : own; }, take);
     }
+    if (!trades_rows) return;
+    __syncwarp();
+#pragma unroll
+    for (int k = 0; k < unroll; ++k) mine.store(warp_top + (index_t)moved_row(k), parked.get(moved_row(k) % unroll, owner_of(moved_row(k))), job.result);
 }
 )"sv;
 

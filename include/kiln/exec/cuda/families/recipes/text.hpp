@@ -62,19 +62,14 @@ __forceinline__ void read_spaced(const arguments& args, inputs<width> (&in)[unro
     }
 }
 
-template <class Visit>
-__forceinline__ void for_each_packed_input([[maybe_unused]] const arguments& args, [[maybe_unused]] Visit visit) {
-    $visits
-}
-
 template <class T>
 __forceinline__ void prefetch_from(const arguments& args, const array<T>& input, index_t start) {
     prefetch_run<T, threads * width * unroll>([&](int i) { return input[unravel<0, rank>(args.axes, start + i, {})]; });
 }
 
 // Asks for the inputs of the block's tile at `start`, which must be full.
-__forceinline__ void prefetch_tile(const arguments& args, index_t start) {
-    for_each_packed_input(args, [&](const auto& input) { prefetch_from(args, input, start); });
+__forceinline__ void prefetch_tile([[maybe_unused]] const arguments& args, [[maybe_unused]] index_t start) {
+    $prefetches
 }
 
 template <int count>

@@ -43,11 +43,11 @@ inline kernel_source schedule::write(const program& code) const {
         return generated_source(kernel_name, settings, definitions, body);
     }
     kernel_writer out{code, *this};
-    out.set("visits", "");
+    out.set("prefetches", "");
     for (std::size_t i = 0; i < code.inputs.size(); ++i) {
         write_input(out, i);
         if (form.patterns[i] == access_pattern::packed && !code.inputs[i].is_counter)
-            out.line("visits", "visit(args.x{});", i);
+            out.line("prefetches", "prefetch_from(args, args.x{}, start);", i);
     }
     write_steps(out);
     const std::string kernel_name = out.kernel_name(name);
