@@ -129,3 +129,23 @@ TEST_CASE("a norm neither overflows nor underflows on the way") {
         CHECK(is_near(norm(to_gpu({3 * scale, 4 * scale})), 5 * scale));
     CHECK(std::isnan(norm(to_gpu({1e30F, std::nanf("")})).item()));
 }
+
+TEMPLATE_TEST_CASE("a norm is accurate at every power of two", "", float, double) {
+    using limits = std::numeric_limits<TestType>;
+    std::vector<TestType> rows;
+    std::vector<long double> expected;
+    for (int power = limits::min_exponent - limits::digits; power < limits::max_exponent - 1; ++power) {
+        long double squares = 0;
+        for (const int below : {0, 1, 5, 11, 70}) {
+            rows.push_back(std::ldexp(static_cast<TestType>(1.3), power - below));
+            squares += static_cast<long double>(rows.back()) * rows.back();
+        }
+        expected.push_back(std::sqrt(squares));
+    }
+    const auto found = norm(to_gpu(rows, {std::ssize(expected), 5}), 1).to_vector();
+    int wrong = 0;
+    for (std::size_t i = 0; i < expected.size(); ++i)
+        wrong +=
+            !(std::abs(found[i] - expected[i]) <= 2 * limits::epsilon() * expected[i] + limits::denorm_min());
+    CHECK(wrong == 0);
+}

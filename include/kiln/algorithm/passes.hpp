@@ -52,10 +52,10 @@ inline void clear(const region& memory, stream_state& stream) {
 }
 
 /// A block reads nothing while it waits for earlier tiles, so it first asks for the tile this far ahead. That
-/// keeps the memory busy, with some 6 MiB under way in an H100's cache. Less is better if the waits are
-/// short.
-inline job_member prefetch_lead(const stream_state& stream, bool waits_long = true) {
-    return {"lead", limits_for(stream.context).multiprocessors * (waits_long ? 3 : 2) / 2};
+/// keeps the memory busy, with 4 to 8 MiB under way in an H100's cache.
+inline job_member prefetch_lead(double tiles_per_multiprocessor, const stream_state& stream) {
+    const auto multiprocessors = static_cast<double>(limits_for(stream.context).multiprocessors);
+    return {"lead", static_cast<std::int64_t>(tiles_per_multiprocessor * multiprocessors)};
 }
 
 /// The zeroed memory through which the tiles of one launch pass on their totals. A lone tile needs none.

@@ -48,7 +48,7 @@ inline void scan_along(const program& code, const scan_request& request, const n
                  chain.claimed(),
                  chain.statuses(),
                  chain.group_statuses(),
-                 prefetch_lead(stream, code.reduced_size() > form.tile_size())},
+                 prefetch_lead(code.reduced_size() > form.tile_size() ? 1.5 : 1, stream)},
          .blocks = tiles},
         form, code, stream);
 }

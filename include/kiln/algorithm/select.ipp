@@ -29,7 +29,7 @@ inline void select_on_gpu(const program& code, const node& result, const region&
                     chain.claimed(),
                     chain.statuses(),
                     chain.group_statuses(),
-                    prefetch_lead(stream)},
+                    prefetch_lead(2, stream)},
             .blocks = tiles},
            form, code, stream);
 }

@@ -169,7 +169,7 @@ private:
                             {"rows", rows_},
                             {"length", length_},
                             {"row_tiles", row_tiles},
-                            prefetch_lead(stream_)},
+                            prefetch_lead(1.5, stream_)},
                     .blocks = rows_ * row_tiles},
                    {.threads = threads, .resident_blocks = 2}, stream_);
         }

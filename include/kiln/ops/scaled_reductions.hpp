@@ -68,8 +68,8 @@ static $R finish(state total, long long, double) { return scaled(total.fraction,
     static T finish(state total, std::int64_t, double) { return scaled(total.fraction, total.exponent); }
 };
 
-/// The root of a sum of squares, by Blue's method: very large and very small elements are scaled, and summed
-/// apart from the rest. It takes real numbers and complex ones.
+/// The root of a sum of squares of real or complex numbers. The squares are also summed scaled up and scaled
+/// down, for when their plain sum underflows or overflows.
 template <class T>
 struct norm : defaults<T> {
     using real = decltype(std::real(T{}));
@@ -80,19 +80,14 @@ struct state {
     $R small, ordinary, large;
 };
 static constexpr bool is_float = sizeof($R) == 4;
-static constexpr $R least = is_float ? 0x1p-55 : 0x1p-480, growth = is_float ? 0x1p90 : 0x1p580;
-static constexpr $R most = is_float ? 0x1p40 : 0x1p470, shrinkage = is_float ? 0x1p-88 : 0x1p-560;
+static constexpr $R least = is_float ? 0x1p-80 : 0x1p-960, growth = is_float ? 0x1p100 : 0x1p600, shrinkage = is_float ? 0x1p-88 : 0x1p-560;
 static state identity() { return {}; }
 static state combine(state a, state b, bool) { return {a.small + b.small, a.ordinary + b.ordinary, a.large + b.large}; }
-static state lift($R x) {
-    const bool is_small = fabs(x) < least, is_large = fabs(x) > most;
-    const $R scaled = x * (is_small ? +growth : is_large ? +shrinkage : 1), square = scaled * scaled;
-    return {is_small ? square : 0, is_small || is_large ? 0 : square, is_large ? square : 0};
-}
+static state lift($R x) { return {x * growth * (x * growth), x * x, x * shrinkage * (x * shrinkage)}; }
 template <class Complex> static state lift(Complex z) { return combine(lift(z.re), lift(z.im), true); }
 static $R finish(state sums, long long, double) {
-    if (sums.large > 0) return sqrt(sums.large + sums.ordinary * shrinkage * shrinkage) / shrinkage;
-    return sums.ordinary == 0 ? sqrt(sums.small) / growth : sqrt(sums.ordinary + sums.small / growth / growth);
+    const bool is_small = sums.ordinary < least, is_large = isinf(sums.ordinary);
+    return sqrt(is_small ? sums.small : is_large ? sums.large : sums.ordinary) * (is_small ? 1 / growth : is_large ? 1 / shrinkage : 1);
 }
 )";
 
@@ -102,22 +97,22 @@ static $R finish(state sums, long long, double) {
     static constexpr real either(double for_float, double for_double) {
         return static_cast<real>(sizeof(real) == 4 ? for_float : for_double);
     }
-    static constexpr real least = either(0x1p-55, 0x1p-480), growth = either(0x1p90, 0x1p580);
-    static constexpr real most = either(0x1p40, 0x1p470), shrinkage = either(0x1p-88, 0x1p-560);
+    static constexpr real least = either(0x1p-80, 0x1p-960), growth = either(0x1p100, 0x1p600);
+    static constexpr real shrinkage = either(0x1p-88, 0x1p-560);
 
     static state identity() { return {}; }
     static state combine(state a, state b) {
         return {a.small + b.small, a.ordinary + b.ordinary, a.large + b.large};
     }
+    /// A processor is slow to underflow, so this leaves out what could not show in the scaled-down sum.
     static state lift(real x) {
-        if (std::abs(x) < least) return {x * growth * (x * growth), 0, 0};
-        return std::abs(x) > most ? state{0, 0, x * shrinkage * (x * shrinkage)} : state{0, x * x, 0};
+        const real shrunk = (std::abs(x) > either(0x1p25, 0x1p50) ? x : 0) * shrinkage;
+        return {x * growth * (x * growth), x * x, shrunk * shrunk};
     }
     static state lift(std::complex<real> z) { return combine(lift(z.real()), lift(z.imag())); }
     static real finish(state sums, std::int64_t, double) {
-        if (sums.large > 0) return std::sqrt(sums.large + sums.ordinary * shrinkage * shrinkage) / shrinkage;
-        return sums.ordinary == 0 ? std::sqrt(sums.small) / growth
-                                  : std::sqrt(sums.ordinary + sums.small / growth / growth);
+        if (sums.ordinary < least) return std::sqrt(sums.small) / growth;
+        return std::isinf(sums.ordinary) ? std::sqrt(sums.large) / shrinkage : std::sqrt(sums.ordinary);
     }
 };
 
