@@ -103,6 +103,8 @@ TEST_CASE("a sort's look-back adds a digit's counts up to the nearest whole tota
 TEST_CASE("NVRTC compiles the longest kernel of each name that the stand-in ran", "[nvrtc]") {
     std::map<std::string, std::string> longest;
     for (const auto& file : std::filesystem::directory_iterator{detail::environment("KILN_STAND_IN_CACHE")}) {
+        // Other tests may be writing drafts here.
+        if (file.path().extension() != ".kiln-kernel") continue;
         std::ifstream entry{file.path()};
         std::string word;
         std::size_t key_bytes = 0;
