@@ -138,7 +138,7 @@ TEST_CASE("a cumprod comes back from beyond the range of float, along any axis")
         {{{40'001}, 0}, {{3, 3001}, 1}, {{2300, 40}, 0}, {{9000, 2}, 0}, {{12, 8}, 0}}};
     for (const auto& [extents, axis] : cases) {
         // Powers of two keep every product exact. The exponents swing between 0 and 300.
-        std::vector<float> factors(size_of(extents)), expected(factors.size());
+        std::vector<float> factors(static_cast<std::size_t>(size_of(extents))), expected(factors.size());
         for_each_line(extents, axis, [&](const std::vector<std::size_t>& at) {
             double product = 1;
             for (std::size_t i = 0; i < at.size(); ++i) {
