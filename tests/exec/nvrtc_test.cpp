@@ -67,6 +67,14 @@ TEST_CASE("the largest kernels fit the portable 4 KiB of arguments") {
     }
 }
 
+TEMPLATE_TEST_CASE("a running maximum compiles", "", float, double) {
+    const auto x = empty<TestType>({4096, 1024});
+    for (const axes& over : {axes{0}, axes{0, 1}}) {
+        const auto total = sum(exp(x - max(x, over, keepdims)), over);
+        CHECK(std::holds_alternative<families::reduction::schedule>(compile_one(total, {})));
+    }
+}
+
 TEST_CASE("a GPU gets the best target that NVRTC knows") {
     const auto x = counting<float>({8});
     const auto source =

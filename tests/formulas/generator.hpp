@@ -20,7 +20,8 @@ public:
             &generator::with_scalar, &generator::of_other_type, &generator::viewed,
             &generator::reshaped,    &generator::stretched,     &generator::reduced,
             &generator::reduced,     &generator::folded,        &generator::folded,
-            &generator::taken,       &generator::rolled,        &generator::padded};
+            &generator::taken,       &generator::rolled,        &generator::padded,
+            &generator::repeated,    &generator::nested_stencil};
         const auto shared = std::find_if(made_.begin(), made_.end(), [&](const term& earlier) {
             return earlier.extents() == extents && random_.one_in(5);
         });
@@ -88,7 +89,11 @@ private:
     }
 
     term with_scalar(dtype type, const indices& extents, int depth) {
-        const term a = make(type, extents, depth);
+        return add_scalar(make(type, extents, depth));
+    }
+
+    term add_scalar(const term& a) {
+        const dtype type = a.type();
         const int value = random_.below(type == dtype::boolean ? 2 : 8);
         const auto real =
             with_type(type, [&]<class T>(T) { return node_of(kiln::expr<T>{static_cast<T>(value)}); });
@@ -149,9 +154,15 @@ private:
                       &extents);
     }
 
-    /// A reduction that meets its own rows again, once or twice, as in softmax.
     term folded(dtype type, const indices& extents, int depth) {
-        term x = make(type, extents, depth);
+        return add_folds(make(type, extents, depth));
+    }
+
+    /// A reduction that meets its own rows again, once or twice, as in softmax.
+    term add_folds(const term& source) {
+        const dtype type = source.type();
+        const indices& extents = source.extents();
+        term x = source;
         indices over;
         for (index axis = 0; axis < std::ssize(extents); ++axis) {
             if (random_.one_in(2)) over.push_back(axis);
@@ -196,16 +207,20 @@ private:
     }
 
     term rolled(dtype type, const indices& extents, int depth) {
-        if (extents.empty()) return leaf(type, extents);
+        return add_roll(make(type, extents, depth));
+    }
+
+    term add_roll(const term& x) {
+        const indices& extents = x.extents();
+        if (extents.empty()) return x;
         const std::size_t axis = random_.below(extents.size());
         const index shift = random_.below(11) - 5;
-        const term x = make(type, extents, depth);
         const auto source_of = [&](const indices& at) {
             return boundaries[0].fit(at[axis] - shift, extents[axis]);
         };
-        return code_.add(with_type(type, [&]<class T>(T) { return node_of(roll(x.as<T>(), shift, axis)); }),
-                         gathered(x, extents, axis, source_of),
-                         fmt::format("roll({}, {}, {})", x.name, shift, axis));
+        return code_.add(
+            with_type(x.type(), [&]<class T>(T) { return node_of(roll(x.as<T>(), shift, axis)); }),
+            gathered(x, extents, axis, source_of), fmt::format("roll({}, {}, {})", x.name, shift, axis));
     }
 
     term padded(dtype type, const indices& extents, int depth) {
@@ -227,6 +242,31 @@ private:
                                    }),
                          model::of(extents, element),
                          fmt::format("pad({}, {{{}, {}}}, kiln::{})", x.name, before, after, edge.name));
+    }
+
+    /// The same steps written twice, or two that differ in a scalar, an axis or a function.
+    term repeated(dtype type, const indices& extents, int depth) {
+        static constexpr std::array steps{&generator::add_scalar, &generator::add_folds,
+                                          &generator::add_roll};
+        const term x = make(type, extents, depth);
+        const auto inner = random_.pick(steps), outer = random_.pick(steps);
+        const auto spell = [&] { return as_type(type, (this->*outer)(as_type(type, (this->*inner)(x)))); };
+        const bool is_same = !random_.one_in(3);
+        const dice before = random_;
+        const term first = spell();
+        if (is_same) random_ = before;
+        const term second = spell();
+        return combine(first, second, true);
+    }
+
+    term nested_stencil(dtype type, const indices& extents, int depth) {
+        term x = make(type, extents, depth);
+        for (int left = 2 + random_.below(3); left > 0; --left) {
+            const term moved = add_roll(x);
+            const term other = random_.one_in(2) ? x : add_roll(x);
+            x = as_type(type, combine(moved, other, true));
+        }
+        return x;
     }
 
     dice& random_;

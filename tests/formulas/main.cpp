@@ -13,7 +13,7 @@
 namespace formulas {
 namespace {
 
-/// One statement, of one to three values that go to new arrays or to windows on arrays which they may read.
+/// One statement, of one or more values that go to new arrays or to windows on arrays which they may read.
 class trial {
 public:
     explicit trial(dice& random) : random_(random) {
@@ -21,14 +21,18 @@ public:
         indices extents = random.extents(3000);
         choose_limits();
         std::vector<dtype> types;
-        for (int left = random.one_in(3) ? 2 + random.below(2) : 1; left > 0; --left) {
-            types.push_back(random.pick(all_types));
+        const bool is_wide = random.one_in(40);
+        for (int left = is_wide            ? 9 + random.below(24)
+                        : random.one_in(3) ? 2 + random.below(2)
+                                           : 1;
+             left > 0; --left) {
+            types.push_back(!types.empty() && random.one_in(2) ? types.back() : random.pick(all_types));
             if (has_targets) add_target(types.back(), extents);
         }
         for (const dtype type : types) {
             if (!has_targets && random.one_in(4)) extents = random.extents(3000);
             const indices own = has_targets && random.one_in(4) ? random.broadcastable_to(extents) : extents;
-            values_.push_back(draw_.make(type, own, 1 + random.below(4)));
+            values_.push_back(draw_.make(type, own, is_wide ? random.below(2) : 1 + random.below(4)));
         }
         has_targets ? foretell_assignment() : foretell_evaluation();
     }
@@ -62,6 +66,7 @@ private:
         term view;
         /// Of its elements in their array.
         model positions;
+        std::size_t result;
     };
 
     /// On a GPU, small limits give 64-bit indices, tiles wherever they apply, and finely split reductions.
@@ -74,11 +79,15 @@ private:
     }
 
     void add_target(dtype type, const indices& extents) {
-        const term& whole = results_.emplace_back(draw_.array(type, window::room_for(random_, extents)));
-        const window part = draw_.window_on(whole.extents(), extents);
+        std::optional<window> shared;
+        if (!results_.empty() && results_.back().type() == type && random_.one_in(3))
+            shared = window::fit(random_, results_.back().extents(), extents);
+        if (!shared) results_.push_back(draw_.array(type, window::room_for(random_, extents)));
+        const term& whole = results_.back();
+        const window part = shared ? *shared : draw_.window_on(whole.extents(), extents);
         model positions = whole.plain;
         std::iota(positions.values.begin(), positions.values.end(), 0);
-        targets_.push_back({part.on(whole, code_), part.on(positions)});
+        targets_.push_back({part.on(whole, code_), part.on(positions), results_.size() - 1});
     }
 
     static std::string names_of(const auto& list, auto name_of) {
@@ -100,9 +109,13 @@ private:
             const model written =
                 model::of(positions.extents, [&](const indices& at) { return values_[i].plain[at]; });
             for (std::size_t k = 0; k < written.values.size(); ++k)
-                results_[i].plain.values[static_cast<std::size_t>(positions.values[k])] = written.values[k];
-            if (!written.values.empty())
-                checks_.push_back(check_of(results_[i], static_cast<std::size_t>(positions.values.back())));
+                results_[targets_[i].result].plain.values[static_cast<std::size_t>(positions.values[k])] =
+                    written.values[k];
+        }
+        for (const target& each : targets_) {
+            if (!each.positions.values.empty())
+                checks_.push_back(
+                    check_of(results_[each.result], static_cast<std::size_t>(each.positions.values.back())));
         }
         code_.line(fmt::format("kiln::tie({}).assign({})",
                                names_of(targets_, [](const target& each) { return each.view.name; }),

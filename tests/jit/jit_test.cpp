@@ -3,6 +3,8 @@
 #include "support/own_kernels.hpp"
 #include "support/scratch_folder.hpp"
 
+#include <kiln/kiln.hpp>
+
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -166,6 +168,21 @@ SCENARIO("cache", "threads that ask for one kernel at once compile it once") {
     }
     threads.clear();
     EXPECT(stats().compiles == 1 && stats().disk_hits == 0);
+}
+
+SCENARIO("cache", "a statement's new kernels are compiled together, once, and a failure is reported") {
+    const scratch_folder folder;
+    const scoped_variable cache{"KILN_CACHE_DIR", folder.path()};
+    const auto broken = elementwise<int(int)>("broken", "(int a) { return a + missing; }");
+    const auto a = to_gpu({1, 2, 3}), b = to_gpu({4, 5}), c = to_gpu({6});
+
+    const std::string log = message_of<compile_error>([&] { eval(broken(a), b * b, -c); });
+    EXPECT(contains(log, "missing") && stats().launches == 0);
+    EXPECT(stats().compiles == (detail::usable_cores() > 1 ? 2 : 0));
+
+    const auto [sums, squares, negated] = eval(a + a, b * b, -c);
+    EXPECT(stats().compiles == 3 && stats().disk_hits == 0);
+    EXPECT(sums.to_vector().back() == 6 && squares.to_vector().back() == 25 && negated.item() == -6);
 }
 
 SCENARIO("search", "NVRTC is found under CUDA_HOME, CUDA_PATH and a conda prefix, with its builtins") {

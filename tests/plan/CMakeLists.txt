@@ -1,5 +1,5 @@
-add_test_program(kiln_plan_tests planner_test.cpp property_test.cpp)
-add_suites(kiln_plan_tests STAND_IN planner)
+add_test_program(kiln_plan_tests memory_test.cpp overlap_test.cpp planner_test.cpp property_test.cpp rewrite_test.cpp)
+add_suites(kiln_plan_tests STAND_IN memory overlap planner rewrite)
 foreach(part assign reduce rows)
     add_device_test(property.${part} any kiln_plan_tests -\# "[#property_test][${part}]")
     add_stand_in_test(stand_in.property.${part} preload_asan kiln_plan_tests -\# "[#property_test][${part}]")

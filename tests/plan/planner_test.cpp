@@ -52,6 +52,17 @@ TEST_CASE("several results share a pass") {
     CHECK_ELEMENTS(shares, 18, 6, 12);
 }
 
+TEST_CASE("a stack of formulas is one statement") {
+    const auto p = to_gpu({1, 2, 3, 1, 0, 0}, {2, 3}), q = to_gpu({4, 5, 6, 0, 1, 0}, {2, 3});
+    const auto part = [&](int i, int j) { return p(all, i) * q(all, j) - p(all, j) * q(all, i); };
+    CHECK(launches_in([&] {
+              CHECK_ELEMENTS(stack({part(1, 2), part(2, 0), part(0, 1)}, 1), -3, 6, -3, 0, 0, 1);
+          }) == 1);
+    CHECK(launches_in([&] { CHECK_ELEMENTS(stack({min(p), max(p), max(q)}), 0, 3, 6); }) == 1);
+    CHECK_ELEMENTS(concatenate({p(0) + 1, p(0, slice{0, 0}) + 1, max(q, {1}), q(1) * 2}), 2, 3, 4, 6, 1, 0, 2,
+                   0);
+}
+
 TEST_CASE("an assignment reads its whole right side first") {
     auto small = counting({2, 2});
     small += transpose(small);

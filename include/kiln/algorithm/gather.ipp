@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/algorithm/gather.hpp>
+#include <kiln/algorithm/gather_cost.hpp>
 #include <kiln/algorithm/rewriter.hpp>
 #include <kiln/core/config.hpp>
 #include <kiln/ops/indexing.hpp>
@@ -42,6 +43,13 @@ KILN_API node_ptr without_axes(const node_ptr& single) {
     return single->extents.empty() ? single : make_squeeze(single, nullptr);
 }
 
+/// `pick` gathers from something that is read as a whole: the source, or each of its parts.
+template <class Pick>
+node_ptr picked(const node_ptr& source, Pick pick, const shape& extents, std::int64_t size) {
+    return with_shape(is_worth_storing_to_gather(*source, size) ? pick(source) : rewriter{pick}(source),
+                      extents);
+}
+
 KILN_API node_ptr gather_flat(const node_ptr& source, const index_expr& indices) {
     const auto pick = [&](const node_ptr& part) {
         if (part->size == 1) return without_axes(part);
@@ -59,7 +67,7 @@ KILN_API node_ptr gather_flat(const node_ptr& source, const index_expr& indices)
         }
         return elements_at(part, index_expr{offsets});
     };
-    return with_shape(rewriter{pick}(source), indices.shape());
+    return picked(source, pick, indices.shape(), indices.size());
 }
 
 /// `inserted` axes take the place of `axis`. The indices broadcast to the result, which has these extents.
@@ -80,7 +88,7 @@ inline node_ptr gather_into(const node_ptr& source, const index_expr& indices, i
     const std::int64_t size = checked_size("take", extents);
     context_state* owner = common_context("take", source->context, node_of(indices)->context);
     if (size == 0) return make_leaf({{}, row_major(extents)}, source->type, extents, 0, owner);
-    return with_shape(rewriter{pick}(source), extents);
+    return picked(source, pick, extents, size);
 }
 
 KILN_API node_ptr gather(const node_ptr& source, const index_expr& indices, int axis) {

@@ -9,7 +9,7 @@ namespace kiln {
 namespace detail {
 
 node_ptr concatenate(const std::vector<node_ptr>& pieces, std::int64_t axis);
-node_ptr stack(std::vector<node_ptr> pieces, std::int64_t axis);
+node_ptr stack(const std::vector<node_ptr>& pieces, std::int64_t axis);
 
 template <class R>
 using piece_of = std::remove_cvref_t<decltype(*std::begin(std::declval<R&>()))>;

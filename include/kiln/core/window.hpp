@@ -14,6 +14,8 @@ struct window {
         std::int64_t start = 0;
         std::int64_t step = 0;
         int follows = 0;
+
+        bool operator==(const source_axis&) const = default;
     };
 
     shape extents;
@@ -53,15 +55,17 @@ inline void walk_slice(window& result, int axis, std::int64_t extent, const slic
 
 inline window subscripted(const shape& source, std::span<const subscript> subscripts) {
     using role = subscript::role;
-    const auto count = [&](role wanted) {
-        return std::count_if(subscripts.begin(), subscripts.end(), [&](auto& s) { return s.is == wanted; });
-    };
-    const auto consumed = count(role::position) + count(role::range);
+    int consumed = 0;
+    int ellipses = 0;
+    for (const subscript& each : subscripts) {
+        consumed += each.is == role::position || each.is == role::range ? 1 : 0;
+        ellipses += each.is == role::remaining_axes ? 1 : 0;
+    }
     if (consumed > source.rank()) {
         throw index_error(fmt::format("index: {} subscripts for shape {}; give at most {}", consumed,
                                       to_string(source), source.rank()));
     }
-    if (count(role::remaining_axes) > 1) throw index_error("index: ellipsis appears twice; give at most one");
+    if (ellipses > 1) throw index_error("index: ellipsis appears twice; give at most one");
 
     window result;
     int axis = 0;

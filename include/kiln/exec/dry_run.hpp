@@ -2,11 +2,32 @@
 
 #include <kiln/exec/cuda/scheduler.hpp>
 #include <kiln/plan/planner.hpp>
+#include <kiln/rewrite/simplifier.hpp>
+#include <kiln/rewrite/survey.hpp>
 
 namespace kiln::detail {
 
+/// For plans that are not run: its temporaries have a shape and no memory.
+class memoryless_executor : public executor {
+public:
+    node_ptr temporary(dtype type, const shape& extents) override {
+        return make_leaf({{}, row_major(extents)}, type, extents, checked_size("evaluate", extents), nullptr);
+    }
+
+    fold_policy folds() const override { return families::rows::policy_for(limits_); }
+
+protected:
+    explicit memoryless_executor(const schedule_limits& limits) : limits_(limits) {}
+    ~memoryless_executor() = default;
+
+    any_schedule schedule_for(const program& kernel) const { return choose_schedule(kernel, limits_); }
+
+private:
+    schedule_limits limits_;
+};
+
 /// Plans an evaluation, and only notes the kernels.
-class dry_run final : executor {
+class dry_run final : memoryless_executor {
 public:
     struct launch {
         kernel_source source;
@@ -14,35 +35,33 @@ public:
         any_schedule plan;
     };
 
-    static std::vector<launch> of(std::span<const node_ptr> values, const schedule_limits& limits) {
-        dry_run notes{limits};
+    std::vector<launch> launches;
+    /// The rewrite rules that fired.
+    std::vector<std::string_view> rules;
+
+    dry_run(std::span<const node_ptr> values, const schedule_limits& limits) : memoryless_executor(limits) {
         std::vector<node_ptr> targets;
         std::vector<assignment> statement;
         for (const node_ptr& each : values) {
-            targets.push_back(notes.temporary(each->type, each->extents));
+            targets.push_back(temporary(each->type, each->extents));
             statement.push_back({targets.back().get(), each.get()});
         }
-        planner{}.run(statement, true, notes);
-        return std::move(notes.launches_);
+        simplifier rewriting;
+        planner{}.run(survey::finds_chance(values, *this) ? rewriting.rewrite(statement, folds()) : statement,
+                      true, *this);
+        rules = rewriting.fired();
+    }
+
+    static std::vector<launch> of(std::span<const node_ptr> values, const schedule_limits& limits) {
+        return dry_run{values, limits}.launches;
     }
 
 private:
-    explicit dry_run(const schedule_limits& limits) : limits_(limits) {}
-
-    node_ptr temporary(dtype type, const shape& extents) override {
-        return make_leaf({{}, row_major(extents)}, type, extents, checked_size("explain", extents), nullptr);
-    }
-
     void run(const program& kernel) override {
-        const any_schedule chosen = choose_schedule(kernel, limits_);
+        const any_schedule chosen = schedule_for(kernel);
         const schedule& plan = common_part(chosen);
-        launches_.push_back({plan.write(kernel), plan.summary(kernel), chosen});
+        launches.push_back({plan.write(kernel), plan.summary(kernel), chosen});
     }
-
-    fold_policy folds() const override { return families::rows::policy_for(limits_); }
-
-    schedule_limits limits_;
-    std::vector<launch> launches_;
 };
 
 } // namespace kiln::detail

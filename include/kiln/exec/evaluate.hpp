@@ -10,6 +10,8 @@ namespace kiln::detail {
 /// Writes values into existing arrays, as if all values were read first. Each value has its target's type.
 void assign(std::span<const assignment> statement);
 void assign(const node& target, const node& value);
+/// For targets that have their values' shapes, and that overlap neither each other nor anything read.
+void assign_new(std::span<const assignment> statement, context_state& where);
 
 /// Replaces each node by a new row-major array of its values.
 void evaluate(std::span<node_ptr> values);

@@ -8,6 +8,9 @@
 #include <kiln/exec/feed.hpp>
 #include <kiln/exec/host/accesses.hpp>
 #include <kiln/exec/host/interpreter.hpp>
+#include <kiln/exec/look_ahead.hpp>
+#include <kiln/rewrite/simplifier.hpp>
+#include <kiln/rewrite/survey.hpp>
 
 namespace kiln::detail {
 
@@ -16,14 +19,15 @@ class statement_runner final : executor {
 public:
     void run(std::span<const assignment> statement, bool are_new, context_state& where) {
         begin(where);
-        if (!where.is_host() && statement.size() == 1 && flat_.read(statement[0], are_new))
-            return per_thread<launcher>::get().run(flat_, *stream_);
-        planner_.run(statement, are_new, *this);
+        const bool is_small = statement.size() == 1 && statement[0].value->size < survey::large_size;
+        if (!is_small || !run_if_flat(statement, are_new)) rewrite_and_run(statement, are_new);
     }
 
     void feed(std::span<const node_ptr> values, const shape& extents, axis_set walked, context_state& where,
               program_consumer consume) {
         begin(where);
+        const clean_up at_exit{simplifier_};
+        if (survey::finds_chance(values, *this)) values = simplifier_.rewrite(values, folds());
         planner_.feed(values, extents, walked, *this, [&](const program& code) { consume(code, *stream_); });
     }
 
@@ -31,9 +35,43 @@ public:
     std::vector<assignment> statement_buffer;
 
 private:
+    struct clean_up {
+        simplifier& held;
+        ~clean_up() { held.clear(); }
+    };
+
     void begin(context_state& where) {
         stream_ = &stream_for(where);
         has_launched_ = false;
+        to_look_ahead_in_ = {};
+    }
+
+    bool run_if_flat(std::span<const assignment> statement, bool are_new) {
+        if (stream_->context.is_host() || statement.size() != 1 || !flat_.read(statement[0], are_new))
+            return false;
+        per_thread<launcher>::get().run(flat_, *stream_);
+        return true;
+    }
+
+    [[gnu::noinline]] void rewrite_and_run(std::span<const assignment> statement, bool are_new) {
+        if (!survey::finds_chance(statement, *this)) return plan(statement, are_new);
+        const clean_up at_exit{simplifier_};
+        statement = simplifier_.rewrite(statement, folds());
+        if (!run_if_flat(statement, are_new)) plan(statement, are_new);
+    }
+
+    void plan(std::span<const assignment> statement, bool are_new) {
+        to_look_ahead_in_ = statement;
+        are_new_ = are_new;
+        planner_.run(statement, are_new, *this);
+    }
+
+    /// At a statement's first new kernel.
+    [[gnu::cold]] void compile_the_rest() {
+        if (to_look_ahead_in_.empty()) return;
+        context_state& where = stream_->context;
+        look_ahead::compile(std::exchange(to_look_ahead_in_, {}), are_new_, where,
+                            per_thread<launcher>::get().limits_for(where));
     }
 
     node_ptr temporary(dtype type, const shape& extents) override {
@@ -46,7 +84,8 @@ private:
             launch_on_host(
                 *stream_, accesses_, [](const program& code) { interpreter{code}.run(); }, kernel);
         } else {
-            per_thread<launcher>::get().run(kernel, *stream_, std::exchange(has_launched_, true));
+            per_thread<launcher>::get().run(kernel, *stream_, std::exchange(has_launched_, true),
+                                            [this] { compile_the_rest(); });
         }
     }
 
@@ -63,9 +102,12 @@ private:
     }
 
     flat_statement flat_;
+    simplifier simplifier_;
     planner planner_;
     stream_state* stream_ = nullptr;
     bool has_launched_ = false;
+    std::span<const assignment> to_look_ahead_in_;
+    bool are_new_ = false;
     std::vector<access> accesses_;
 };
 
@@ -93,6 +135,11 @@ KILN_API void assign(std::span<const assignment> statement) {
 KILN_API void assign(const node& target, const node& value) {
     const assignment only{&target, &value};
     assign({&only, 1});
+}
+
+KILN_API void assign_new(std::span<const assignment> statement, context_state& where) {
+    const per_thread_level<statement_runner> runner;
+    runner->run(statement, true, where);
 }
 
 KILN_API void evaluate(std::span<node_ptr> values) {
@@ -168,8 +215,8 @@ KILN_API void feed(std::span<const node_ptr> values, const shape& extents, axis_
 
 KILN_API std::string explain(std::span<const node_ptr> values) {
     const context_state& where = context_for("explain", values);
-    const auto launches =
-        dry_run::of(values, where.is_host() ? schedule_limits{} : schedule_limits::for_device(where));
+    const dry_run notes{values, where.is_host() ? schedule_limits{} : schedule_limits::for_device(where)};
+    const std::vector<dry_run::launch>& launches = notes.launches;
 
     std::string summary = fmt::format("{} kernel{}\n", launches.size(), launches.size() == 1 ? "" : "s");
     std::string sources;
@@ -180,6 +227,8 @@ KILN_API std::string explain(std::span<const node_ptr> values) {
         if (shown.insert(source.text).second)
             sources += fmt::format("\n// Kernel {}\n\n{}", i + 1, source.text);
     }
+    for (const std::string_view rule : notes.rules)
+        summary += fmt::format("Rewritten by the rule: {}\n", rule);
     return summary + sources;
 }
 

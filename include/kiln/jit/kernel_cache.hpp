@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/core/parallel.hpp>
 #include <kiln/jit/kernel_source.hpp>
 #include <kiln/jit/stored_compiler.hpp>
 #include <kiln/runtime/order/context_state.hpp>
@@ -36,6 +37,8 @@ public:
     struct entry {
         std::mutex mutex;
         loaded_kernel kernel;
+        /// Compiled ahead, and not yet loaded.
+        std::string image;
         /// For a user's module, which each kernel_module loads anew, to have variables of its own.
         std::string binary;
     };
@@ -59,8 +62,39 @@ public:
         const std::string recipe = recipe_of(source);
         entry& slot = entry_for(recipe);
         const std::lock_guard lock{slot.mutex};
-        if (!slot.kernel.function) slot.kernel = {build(source, recipe), source.name};
+        if (!load_if_compiled(slot, source, recipe))
+            slot.kernel = {load(compile(source, recipe), source.name), source.name};
         return slot.kernel;
+    }
+
+    /// Null if the kernel has yet to be compiled.
+    const loaded_kernel* find(const kernel_source& source) {
+        const std::string recipe = recipe_of(source);
+        entry& slot = entry_for(recipe);
+        const std::lock_guard lock{slot.mutex};
+        return load_if_compiled(slot, source, recipe) ? &slot.kernel : nullptr;
+    }
+
+    /// Compiles those that are new, on threads that end before this returns and never call the driver. A
+    /// failure is left for `get` to meet, since the kernel may turn out not to be needed.
+    [[gnu::cold]] void compile_ahead(std::span<const kernel_source> sources) {
+        constexpr std::size_t most_threads = 8;
+        const std::size_t threads = std::min({sources.size(), usable_cores(), most_threads});
+        if (threads < 2) return;
+        std::atomic<std::size_t> next = 0;
+        run_shares(threads, [&](std::size_t) {
+            for (std::size_t i = next++; i < sources.size(); i = next++) {
+                const std::string recipe = recipe_of(sources[i]);
+                entry& slot = entry_for(recipe);
+                const std::lock_guard lock{slot.mutex};
+                if (slot.kernel.function || !slot.image.empty() || compiler.has_stored(recipe)) continue;
+                try {
+                    slot.image = compile(sources[i], recipe);
+                } catch (const compile_error&) {
+                    return;
+                }
+            }
+        });
     }
 
     entry& entry_for(const std::string& recipe) {
@@ -69,17 +103,23 @@ public:
     }
 
 private:
-    CUfunction build(const kernel_source& source, const std::string& recipe) {
-        CUfunction function = nullptr;
-        if (compiler.load_stored(recipe,
-                                 [&](const std::string& image) { function = load(image, source.name); })) {
+    bool load_if_compiled(entry& slot, const kernel_source& source, const std::string& recipe) {
+        const auto take = [&](const std::string& image) {
+            slot.kernel = {load(image, source.name), source.name};
+        };
+        if (slot.kernel.function) return true;
+        if (!slot.image.empty())
+            take(std::exchange(slot.image, {}));
+        else if (compiler.load_stored(recipe, take))
             compiler.log(source.name, "read from the disk cache", source.text);
-            return function;
-        }
+        return slot.kernel.function != nullptr;
+    }
+
+    std::string compile(const kernel_source& source, const std::string& recipe) {
         compiler.log(source.name, "compiling", source.text);
-        const std::string image = compiler.nvrtc(source.name).compile(source.text, source.options);
+        std::string image = compiler.nvrtc(source.name).compile(source.text, source.options);
         compiler.store(recipe, image);
-        return load(image, source.name);
+        return image;
     }
 
     CUfunction load(const std::string& image, const std::string& name) const {

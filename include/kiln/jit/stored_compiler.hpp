@@ -41,6 +41,11 @@ public:
         return false;
     }
 
+    bool has_stored(const std::string& recipe) const {
+        return std::any_of(heads_.begin(), heads_.end(),
+                           [&](const std::string& head) { return disk_.find(head + recipe).has_value(); });
+    }
+
     /// `wanted` names what the cache lacks.
     const compiler& nvrtc(std::string_view wanted) const {
         if (nvrtc_) return *nvrtc_;

@@ -116,7 +116,7 @@ private:
         bool is_overwritten = false;
         for_each_input([&](const array_operand& read) {
             if (may_alias(read.memory, written.memory) && !are_same_elements(size(), read, written))
-                is_overwritten |= may_overlap(size(), read, written);
+                is_overwritten |= may_overlap(size(), read, size(), written);
         });
         return is_overwritten;
     }

@@ -97,7 +97,7 @@ private:
         if (constant) {
             result = code_.add(*constant);
         } else if (place) {
-            result = add_address(*source.operands[0], place->intent);
+            result = add_address(stage_behind(*source.operands[0]), place->intent);
         } else if (array) {
             result = code_.add(
                 operand_for(*array, maps_[map].place(array->extents, array->as<node::leaf>()->place)));
@@ -113,7 +113,7 @@ private:
     value add_address(const node& held, use intent) {
         scalar_value address{dtype::u64, {}};
         if (const node* array = held.arity == 0 ? &held : stages_.result_of(held)) {
-            const array_operand elements = operand_for(*array, array->as<node::leaf>()->place);
+            const array_operand elements = elements_of(*array);
             const std::byte* first = elements.address();
             std::memcpy(address.bytes.data(), &first, sizeof first);
             code_.reached.push_back({elements.memory, intent});

@@ -132,6 +132,11 @@ inline void attach(std::string_view operation, node& parent, node_ptr operand) {
     parent.operands[parent.arity++] = operand.detach();
 }
 
+/// What a store stands for. A computed operand is itself the stage, so that its other uses read it too.
+inline const node& stage_behind(const node& value) {
+    return value.as<node::store>() && value.operands[0]->arity > 0 ? *value.operands[0] : value;
+}
+
 /// The value as a row-major temporary, made anew in each statement.
 inline node_ptr make_store(const node_ptr& value) {
     node_ptr made = make_node(node::store{}, value->type, value->extents, value->size);

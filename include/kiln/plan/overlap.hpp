@@ -1,20 +1,42 @@
 #pragma once
 
+#include <kiln/core/bounded_sum.hpp>
 #include <kiln/plan/program.hpp>
 #include <kiln/runtime/order/submit.hpp>
 
 namespace kiln::detail {
 
-/// False only when the two certainly share no element. The shape is not empty.
-inline bool may_overlap(const shape& extents, const array_operand& a, const array_operand& b) {
+/// False only when the two certainly share no byte. Neither shape is empty.
+inline bool may_overlap(const shape& a_extents, const array_operand& a, const shape& b_extents,
+                        const array_operand& b) {
     if (!may_alias(a.memory, b.memory)) return false;
-    const auto starts_before_end = [&](const array_operand& first, const array_operand& second) {
-        const std::int64_t lowest = reach_of(extents, first.place.strides).lowest;
-        const std::int64_t end = reach_of(extents, second.place.strides).highest + 1;
-        return std::less{}(first.address() + lowest * first.element_bytes(),
-                           second.address() + end * second.element_bytes());
+    const auto bytes_reached = [](const shape& extents, const array_operand& array) {
+        const auto [lowest, highest] = reach_of(extents, array.place.strides);
+        const auto first = reinterpret_cast<std::intptr_t>(array.address());
+        return reach{first + lowest * array.element_bytes(),
+                     first + (highest + 1) * array.element_bytes() - 1};
     };
-    return starts_before_end(a, b) && starts_before_end(b, a);
+    const reach of_a = bytes_reached(a_extents, a);
+    const reach of_b = bytes_reached(b_extents, b);
+    if (of_a.highest < of_b.lowest || of_b.highest < of_a.lowest) return false;
+
+    // They meet if the way up from a's lowest byte and the way down from b's highest can add up to the gap.
+    bounded_sum ways;
+    const auto add_steps = [&](const shape& extents, const array_operand& array) {
+        ways.add(1, array.element_bytes() - 1);
+        for (int axis = 0; axis < extents.rank(); ++axis) {
+            if (extents[axis] > 1)
+                ways.add(std::abs(array.place.strides[axis]) * array.element_bytes(), extents[axis] - 1);
+        }
+    };
+    add_steps(a_extents, a);
+    add_steps(b_extents, b);
+    return ways.may_equal(of_b.highest - of_a.lowest);
+}
+
+/// For two leaves.
+inline bool may_overlap(const node& a, const node& b) {
+    return a.size > 0 && b.size > 0 && may_overlap(a.extents, elements_of(a), b.extents, elements_of(b));
 }
 
 inline bool are_same_elements(const shape& extents, const array_operand& a, const array_operand& b) {
@@ -24,16 +46,22 @@ inline bool are_same_elements(const shape& extents, const array_operand& a, cons
     return a.address() == b.address() && a.element_bytes() == b.element_bytes();
 }
 
-/// True when running the program in parallel could overwrite an element that another point still has to read.
-inline bool writes_what_it_reads(const program& code) {
-    if (code.reduced_size() == 0) return false;
+/// True when running the program in parallel could overwrite an element of this input that another point
+/// still has to read.
+inline bool overwrites(const program& code, const array_operand& read) {
     for (const output& written : code.outputs) {
-        for (const indirect_access& read : code.reached) {
+        if (!may_alias(read.memory, written.target.memory)) continue;
+        if (!written.fold && are_same_elements(code.extents, read, written.target)) continue;
+        if (may_overlap(code.extents, read, code.extents, written.target)) return true;
+    }
+    return false;
+}
+
+/// The same for what its steps read at computed places.
+inline bool overwrites_reached(const program& code) {
+    for (const indirect_access& read : code.reached) {
+        for (const output& written : code.outputs) {
             if (may_alias(read.memory, written.target.memory)) return true;
-        }
-        for (const array_operand& read : code.inputs) {
-            if (!may_overlap(code.extents, read, written.target)) continue;
-            if (written.fold || !are_same_elements(code.extents, read, written.target)) return true;
         }
     }
     return false;

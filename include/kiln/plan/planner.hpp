@@ -2,8 +2,9 @@
 
 #include <kiln/plan/assignment.hpp>
 #include <kiln/plan/collapse.hpp>
+#include <kiln/plan/input_copies.hpp>
 #include <kiln/plan/lowering.hpp>
-#include <kiln/plan/overlap.hpp>
+#include <kiln/plan/readers.hpp>
 #include <kiln/plan/splitter.hpp>
 
 namespace kiln::detail {
@@ -15,18 +16,11 @@ public:
     /// Every value is read before any target is written. `are_new` promises that no value reads a target.
     void run(std::span<const assignment> statement, bool are_new, executor& target) {
         executor_ = &target;
-        if (are_new || statement.size() == 1 || can_share_kernel(statement)) {
-            run_in_place(statement, are_new || statement.size() == 1);
-            return;
+        if (are_new || statement.size() == 1) {
+            run_in_place(statement, true);
+        } else if (!can_share_kernel(statement) || !run_in_place(statement, false)) {
+            run_in_two_rounds(statement);
         }
-        std::vector<node_ptr> temporaries;
-        std::vector<assignment> first;
-        for (const assignment& each : statement) {
-            temporaries.push_back(target.temporary(each.value->type, each.value->extents));
-            first.push_back({temporaries.back().get(), each.value});
-        }
-        run_in_place(first, true);
-        for (std::size_t i = 0; i < statement.size(); ++i) copy(*temporaries[i], *statement[i].target);
     }
 
     /// Runs the stages beneath some values, and hands `consume` a program without folds that computes them,
@@ -34,7 +28,7 @@ public:
     /// of row-major positions.
     void feed(std::span<const node_ptr> values, const shape& extents, axis_set walked, executor& target,
               callback<const program&> consume) {
-        const clean_up at_exit{stages_};
+        const clean_up at_exit{*this};
         executor_ = &target;
         remaining_.clear();
         for (const node_ptr& each : values) stages_.add_root(*each);
@@ -49,21 +43,20 @@ public:
 
 private:
     struct clean_up {
-        stages& held;
-        ~clean_up() { held.clear(); }
+        planner& owner;
+        ~clean_up() {
+            owner.stages_.clear();
+            owner.input_copies_.clear();
+        }
     };
 
-    /// A few assignments that become one kernel.
+    /// A few stages that become one kernel.
     struct batch {
-        std::array<assignment, program::max_outputs> items{};
+        std::array<assignment, program::max_reductions> items{};
         std::size_t count = 0;
 
         std::span<assignment> all() { return {items.data(), count}; }
     };
-
-    static array_operand written(const node& target) {
-        return operand_for(target, target.as<node::leaf>()->place);
-    }
 
     static bool can_share_kernel(std::span<const assignment> statement) {
         if (statement.size() > program::max_outputs) return false;
@@ -71,15 +64,32 @@ private:
         for (const assignment& each : statement) {
             if (each.target->extents != extents) return false;
             for (const assignment* other = statement.data(); other != &each; ++other) {
-                if (may_overlap(extents, written(*each.target), written(*other->target))) return false;
+                if (may_overlap(*each.target, *other->target)) return false;
             }
         }
         return true;
     }
 
-    /// With `may_write_early`, a reduction goes straight to its target although other kernels may follow.
-    void run_in_place(std::span<const assignment> statement, bool may_write_early) {
-        const clean_up at_exit{stages_};
+    /// A value whose target matters to another assignment waits in a temporary until all are computed.
+    void run_in_two_rounds(std::span<const assignment> statement) {
+        std::vector<node_ptr> temporaries(statement.size());
+        std::vector<assignment> first(statement.begin(), statement.end());
+        readers_.find(statement);
+        for (std::size_t i = 0; i < first.size(); ++i) {
+            if (readers_.has_target_to_itself(i)) continue;
+            temporaries[i] = executor_->temporary(first[i].value->type, first[i].value->extents);
+            first[i].target = temporaries[i].get();
+        }
+        run_in_place(first, true);
+        for (std::size_t i = 0; i < first.size(); ++i) {
+            if (temporaries[i]) copy(*temporaries[i], *statement[i].target);
+        }
+    }
+
+    /// With `may_write_early`, a value goes to its target although other kernels may follow. Without, this
+    /// returns false and writes no target if one kernel cannot write them all.
+    bool run_in_place(std::span<const assignment> statement, bool may_write_early) {
+        const clean_up at_exit{*this};
         may_write_early_ = may_write_early;
         remaining_.clear();
         const bool may_have_stages =
@@ -90,24 +100,28 @@ private:
             if (may_have_stages) stages_.add_root(*each.value);
         }
         stages_.analyse();
-        while (!remaining_.empty()) {
+        for (std::size_t most_outputs = program::max_outputs; !remaining_.empty();) {
             const shape& extents = remaining_.front().target->extents;
-            batch next;
+            together_.clear();
             for (const assignment& each : remaining_) {
-                if (next.count < program::max_outputs && each.target->extents == extents)
-                    next.items[next.count++] = each;
+                if (together_.size() < most_outputs && each.target->extents == extents)
+                    together_.push_back(each);
             }
-            lower_elementwise(next.all(), extents, false);
-            if (!lowering_.missing().empty()) {
+            lower_elementwise(together_, extents, false);
+            if (together_.size() > program::usual_outputs && !fits_one_kernel(code_)) {
+                if (!may_write_early) return false;
+                most_outputs = program::usual_outputs;
+            } else if (!lowering_.missing().empty()) {
                 run_missing_stages();
-                continue;
+            } else {
+                write(together_);
+                std::size_t left = together_.size();
+                std::erase_if(remaining_, [&](const assignment& each) {
+                    return each.target->extents == extents && left > 0 && left-- > 0;
+                });
             }
-            write(next.all());
-            std::size_t left = next.count;
-            std::erase_if(remaining_, [&](const assignment& each) {
-                return each.target->extents == extents && left > 0 && left-- > 0;
-            });
         }
+        return true;
     }
 
     /// Works through a stack instead of recursing: stages may be nested deeper than the call stack.
@@ -117,9 +131,9 @@ private:
                 demanded_.pop_back();
                 continue;
             }
-            batch next = next_stages();
+            batch next = next_stages(false);
             const bool is_empty = next.items[0].value->size == 0;
-            if (!is_empty) lower_stages(next.all());
+            if (!is_empty) lower_stages(next);
             if (!is_empty && !lowering_.missing().empty()) {
                 demand_missing();
                 continue;
@@ -147,8 +161,9 @@ private:
         demanded_.insert(demanded_.end(), missing.rbegin(), missing.rend());
     }
 
-    /// The stage on top of the stack, and those near it that can share its pass.
-    batch next_stages() {
+    /// The stage on top of the stack, and those near it that can share its pass. Only a kernel that reduces
+    /// its outputs can give some of them their reduced axes and others not.
+    batch next_stages(bool reduces_outputs) {
         constexpr std::ptrdiff_t horizon = 32;
         batch next;
         const node& first = *demanded_.back();
@@ -157,7 +172,8 @@ private:
              std::span{demanded_}.last(static_cast<std::size_t>(std::min(std::ssize(demanded_), horizon)))) {
             const bool is_listed = std::any_of(next.all().begin(), next.all().end(),
                                                [&](const assignment& each) { return each.value == other; });
-            if (next.count < program::max_reductions && !is_listed && can_share_pass(first, *other))
+            if (next.count < program::max_reductions && !is_listed && can_share_pass(first, *other) &&
+                (reduces_outputs || first.extents == other->extents))
                 next.items[next.count++].value = other;
         }
         return next;
@@ -166,7 +182,7 @@ private:
     bool can_share_pass(const node& a, const node& b) const {
         const auto* first = a.as<node::reduce>();
         const auto* second = b.as<node::reduce>();
-        return first && second && first->over == second->over && a.extents == b.extents &&
+        return first && second && first->over == second->over &&
                a.operands[0]->extents == b.operands[0]->extents && !stages_.is_finished(b) &&
                stages_.level_of(a) == stages_.level_of(b);
     }
@@ -213,7 +229,8 @@ private:
         });
     }
 
-    void lower_stages(std::span<const assignment> work) {
+    void lower_stages(batch& next) {
+        std::span<const assignment> work = next.all();
         const node& first = *work.front().value;
         lower_elementwise(work, first.extents, true);
         const std::vector<const node*>& missing = lowering_.missing();
@@ -223,6 +240,8 @@ private:
         if (std::none_of(work.begin(), work.end(), is_missing)) return;
 
         // These reductions did not become folds, so they get a kernel that reduces its outputs.
+        next = next_stages(true);
+        work = next.all();
         lower_fused_or_not(first.operands[0]->extents, first.as<node::reduce>()->over, [&] {
             for (const assignment& each : work) {
                 const node::reduce& role = *each.value->as<node::reduce>();
@@ -237,7 +256,10 @@ private:
     /// Runs the lowered program into these targets.
     void write(std::span<const assignment> work) {
         for (std::size_t i = 0; i < work.size(); ++i) aim(i, work[i]);
-        if (!writes_what_it_reads(code_)) return dispatch();
+        if (input_copies_.protect(code_, *executor_)) {
+            dispatch();
+            return input_copies_.clear();
+        }
 
         std::array<node_ptr, program::max_outputs> temporaries;
         for (std::size_t i = 0; i < work.size(); ++i) {
@@ -250,7 +272,7 @@ private:
 
     void aim(std::size_t index, const assignment& at) {
         output& result = code_.outputs[index];
-        result.target = written(*at.target);
+        result.target = elements_of(*at.target);
         if (!result.fold) return;
 
         const axis_values own = std::exchange(result.target.place.strides, {});
@@ -283,7 +305,10 @@ private:
     stages stages_;
     program code_;
     lowering lowering_{code_, stages_};
+    readers readers_;
+    input_copies input_copies_;
     std::vector<assignment> remaining_;
+    std::vector<assignment> together_;
     std::vector<const node*> demanded_;
 };
 

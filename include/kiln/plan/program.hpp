@@ -78,11 +78,18 @@ enum class axis_role : std::uint8_t {
 /// same axes, or none is. A reduced output takes one value from each row.
 struct program {
     /// Bounds that keep a kernel's arguments within the portable 4 KiB and its compile short.
-    static constexpr std::size_t max_outputs = 8;
+    static constexpr std::size_t usual_outputs = 8;
+    /// For a program that needs no splitting.
+    static constexpr std::size_t max_outputs = 28;
     static constexpr std::size_t max_reductions = 4;
     static constexpr std::size_t max_scalars = 56;
     static constexpr std::size_t max_steps = 256;
-    std::size_t max_arrays() const { return extents.rank() <= 4 ? 40 : 22; }
+    static constexpr std::size_t max_arrays_of_low_rank = 40;
+    std::size_t max_arrays() const { return extents.rank() <= 4 ? max_arrays_of_low_rank : 22; }
+    /// Many results bring many scalars.
+    static std::size_t max_scalars_for(std::size_t results) {
+        return results <= usual_outputs ? max_scalars : 255;
+    }
 
     shape extents;
     per_axis<axis_role> roles{};
@@ -219,11 +226,16 @@ inline array_operand operand_for(const node& array, const layout& place) {
     return {array.type, elements.is_counter, elements.memory.get(), place};
 }
 
+inline array_operand elements_of(const node& array) {
+    return operand_for(array, array.as<node::leaf>()->place);
+}
+
 /// When a kernel should compute reductions itself, as folds.
 struct fold_policy {
-    /// Bounds on a row's length: for any kernel, and for one block.
+    /// Bounds on a row's length: for any kernel, for one block, and for rows that run across memory.
     std::int64_t longest_row;
     std::int64_t longest_in_block;
+    std::int64_t longest_across;
     /// `spans_rows` says that the outputs have an element for each point, not one for each row. `longest` is
     /// the bound that the program was lowered under.
     bool (*is_worth_fusing)(const program& code, bool spans_rows, std::int64_t longest);

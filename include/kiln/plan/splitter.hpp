@@ -9,8 +9,17 @@
 namespace kiln::detail {
 
 inline bool fits_one_kernel(const program& code) {
-    return code.steps.size() <= program::max_steps && code.inputs.size() <= code.max_arrays() &&
-           code.scalars.size() <= program::max_scalars;
+    if (code.steps.size() > program::max_steps || code.inputs.size() > code.max_arrays() ||
+        code.scalars.size() > program::max_scalars_for(code.outputs.size()))
+        return false;
+    if (code.outputs.size() <= program::usual_outputs) return true;
+
+    // These may use all the room that a kernel's arguments have. Collapsing leaves at least one axis.
+    constexpr std::size_t words_for_operands = 440;
+    const std::size_t arrays = code.inputs.size() + code.outputs.size();
+    std::size_t words = arrays * (1 + std::max<std::size_t>(code.extents.size(), 1));
+    for (const scalar_value& each : code.scalars) words += bytes_of(each.type) > 8 ? 2U : 1U;
+    return arrays <= 56 && words <= words_for_operands;
 }
 
 /// Runs a program without rows that is too long for one kernel as a series of them. Values that cross a cut

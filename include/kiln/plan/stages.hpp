@@ -11,9 +11,9 @@ namespace kiln::detail {
 /// Finds the nodes of a statement that cannot simply be computed wherever they are needed, and holds the
 /// result of each for as long as something needs it.
 ///
-/// Reductions and stores are stages. So is a value that several kernels or views would each recompute, once
-/// that has become costly: otherwise a loop like `e = e - mean(e)` would take quadratic time, and a repeated
-/// stencil exponential time.
+/// Reductions and stored values are stages. So is a value that several kernels or views would each recompute,
+/// once that has become costly: otherwise a loop like `e = e - mean(e)` would take quadratic time, and a
+/// repeated stencil exponential time.
 class stages {
 public:
     void add_root(const node& root) {
@@ -29,18 +29,27 @@ public:
             const bool starts_anew = next.is_shared || !next.value->as<node::call>();
             for_each_operand(next, [&](entry& operand) {
                 note_consumer(operand, starts_anew ? next.value : next.consumer);
+                operand.is_stored = operand.is_stored || next.value->as<node::store>();
             });
         });
         for (entry& next : entries_) assess(next);
     }
 
     bool is_stage(const node& value) const {
-        return !entries_.empty() && indices_.find(&value) && entry_of(value).is_stage;
+        const std::size_t* index = entries_.empty() ? nullptr : indices_.find(&value);
+        return index && entries_[*index].is_stage;
     }
     bool is_finished(const node& stage) const { return entry_of(stage).is_finished; }
     /// Stages of one level do not depend on each other, nor on any of a higher level.
     int level_of(const node& stage) const { return entry_of(stage).level; }
     bool has_one_use(const node& value) const { return entry_of(value).uses == 1; }
+
+    /// Whether all the stages together have at most so many elements.
+    bool fit_in(std::int64_t room) const {
+        return std::all_of(entries_.begin(), entries_.end(), [&](const entry& each) {
+            return !each.is_stage || (room -= each.value->size) >= 0;
+        });
+    }
 
     /// The array that holds a stage; null until it is finished.
     const node* result_of(const node& stage) const { return entry_of(stage).result.get(); }
@@ -65,7 +74,7 @@ public:
     void clear() {
         entries_.clear();
         indices_.clear();
-
+        operand_indices_.clear();
         path_.clear();
     }
 
@@ -79,10 +88,14 @@ private:
 
     struct entry {
         const node* value;
+        /// Its stretch of `operand_indices_`.
+        std::size_t first_operand = 0;
+        std::size_t operand_count = 0;
         int uses = 0;
         /// Tells apart the kernels and views that need the value. With more than one, it is shared.
         const void* consumer = nullptr;
         bool is_shared = false;
+        bool is_stored = false;
         bool is_stage = false;
         bool is_finished = false;
         int level = 0;
@@ -97,9 +110,8 @@ private:
 
     template <class Visit>
     void for_each_operand(const entry& parent, Visit visit) {
-        for (const node* operand : parent.value->inputs()) {
-            if (operand->arity > 0) visit(entries_[*indices_.find(operand)]);
-        }
+        for (std::size_t i = 0; i < parent.operand_count; ++i)
+            visit(entries_[operand_indices_[parent.first_operand + i]]);
     }
 
     static void note_consumer(entry& used, const void* consumer) {
@@ -110,20 +122,31 @@ private:
 
     /// Lists every computed node beneath the root after its operands.
     std::size_t collect(const node& root) {
-        const auto is_new = [&](const node* value) { return value->arity > 0 && !indices_.find(value); };
-        if (is_new(&root)) path_.push_back(&root);
-        while (!path_.empty()) {
-            const auto operands = path_.back()->inputs();
-            if (const auto next = std::find_if(operands.begin(), operands.end(), is_new);
-                next != operands.end()) {
-                path_.push_back(*next);
+        if (const std::size_t* known = indices_.find(&root)) return *known;
+        for (path_.push_back(&root); !path_.empty();) {
+            const node* next = path_.back();
+            const std::size_t first = operand_indices_.size();
+            if (const node* unlisted = note_operands(*next)) {
+                operand_indices_.resize(first);
+                path_.push_back(unlisted);
                 continue;
             }
-            indices_.insert(path_.back(), 0, entries_.size());
-            entries_.push_back({path_.back()});
+            indices_.insert(next, 0, entries_.size());
+            entries_.push_back({next, first, operand_indices_.size() - first});
             path_.pop_back();
         }
-        return *indices_.find(&root);
+        return entries_.size() - 1;
+    }
+
+    /// Stops at the first that is not listed yet, and returns it.
+    const node* note_operands(const node& parent) {
+        for (const node* operand : parent.inputs()) {
+            if (operand->arity == 0) continue;
+            const std::size_t* index = indices_.find(operand);
+            if (!index) return operand;
+            operand_indices_.push_back(*index);
+        }
+        return nullptr;
     }
 
     void assess(entry& next) {
@@ -137,7 +160,7 @@ private:
             next.views += operand.views;
             next.largest_array = std::max(next.largest_array, operand.largest_array);
         });
-        if (value.as<node::address>()) return;
+        if (value.as<node::address>() || &stage_behind(value) != &value) return;
         const auto* called = value.as<node::call>();
         next.cost = std::min(next.cost + (called ? called->function->cost.weight() : cost_of_another_pass),
                              cost_worth_storing_broadcast);
@@ -152,14 +175,16 @@ private:
                                   : cost_worth_storing_broadcast;
         const bool is_worth_storing =
             next.is_shared && (next.cost >= threshold || next.views == views_worth_storing);
-        next.is_stage = is_worth_storing || value.as<node::reduce>() || value.as<node::store>();
-        if (is_worth_storing || value.as<node::store>()) next.cost = next.views = 0;
+        const bool is_stored = is_worth_storing || next.is_stored || value.as<node::store>();
+        next.is_stage = is_stored || value.as<node::reduce>();
+        if (is_stored) next.cost = next.views = 0;
         if (next.is_stage) next.largest_array = std::max(next.largest_array, value.size);
     }
 
     std::vector<entry> entries_;
     node_table<std::size_t> indices_;
-
+    /// Of each entry's computed operands.
+    std::vector<std::size_t> operand_indices_;
     std::vector<const node*> path_;
     std::vector<std::size_t> work_;
 };

@@ -26,12 +26,14 @@ public:
         return limits_.value_or(schedule_limits::for_device(where));
     }
 
-    void run(const program& code, stream_state& stream, bool continues_statement) {
+    void run(const program& code, stream_state& stream, bool continues_statement,
+             callback<> before_compiling) {
         context_state& where = stream.context;
         signature_.restart(code, where);
         signature_.add_geometry(code);
         known_launch& known = slot_for(recent_programs_, signature_.text());
-        if (!known.matches(signature_.text(), where)) prepare(known, signature_.text(), code, where);
+        if (!known.matches(signature_.text(), where))
+            prepare(known, signature_.text(), code, where, before_compiling);
 
         const schedule& plan = common_part(*known.plan);
         // A kernel that starts where the one before it ended finds that part of its inputs in the cache.
@@ -47,7 +49,7 @@ public:
         if (!known.matches(statement.key(), where)) {
             statement.lower(lowered_);
             signature_.restart(lowered_, where);
-            prepare(known, statement.key(), lowered_, where);
+            prepare(known, statement.key(), lowered_, where, [] {});
         }
         accesses_.clear();
         start(*known.kernel, common_part(*known.plan), statement, stream, {.takes = known.takes});
@@ -57,7 +59,7 @@ public:
     void run(const recipe& algorithm, const kernel_form& form, const program& code, stream_state& stream) {
         const families::recipes::schedule plan{algorithm, form, code};
         signature_.restart(code, stream.context);
-        const loaded_kernel& kernel = kernel_for(code, plan, stream.context);
+        const loaded_kernel& kernel = kernel_for(code, plan, stream.context, [] {});
         accesses_.clear();
         argument_packer job{stream, accesses_, form.has_wide_indices};
         plan.list_job(job);
@@ -100,23 +102,26 @@ private:
     }
 
     /// These two need the signature to have been started with the program.
-    void prepare(known_launch& known, std::string_view key, const program& code, context_state& where) {
+    void prepare(known_launch& known, std::string_view key, const program& code, context_state& where,
+                 callback<> before_compiling) {
         known.context = nullptr;
         known.key = key;
-        known.kernel = &kernel_for(
-            code, common_part(known.plan.emplace(choose_schedule(code, limits_for(where)))), where);
+        known.kernel =
+            &kernel_for(code, common_part(known.plan.emplace(choose_schedule(code, limits_for(where)))),
+                        where, before_compiling);
         known.takes = duration_of(code);
         known.context = &where;
     }
 
-    const loaded_kernel& kernel_for(const program& code, const schedule& plan, context_state& where) {
+    const loaded_kernel& kernel_for(const program& code, const schedule& plan, context_state& where,
+                                    callback<> before_compiling) {
         if (plan.blocks > std::numeric_limits<std::int32_t>::max()) {
             throw unsupported(fmt::format(
                 "the {} kernel{} needs {} blocks, and CUDA allows 2^31 - 1; work in smaller pieces",
                 plan.name, code.outputs.empty() ? "" : " over shape " + to_string(code.extents),
                 plan.blocks));
         }
-        return kernels_.find(where, signature_, code, plan);
+        return kernels_.find(where, signature_, code, plan, before_compiling);
     }
 
     static duration duration_of(const program& code) {

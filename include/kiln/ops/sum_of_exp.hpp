@@ -1,0 +1,48 @@
+#pragma once
+
+#include <kiln/ops/definition.hpp>
+
+#include <algorithm>
+
+namespace kiln::detail::reductions {
+
+/// `sum(exp(x - max(x)))` in one pass. The terms are relative to a pivot at most 1 below the maximum so far.
+/// Following the maximum exactly would add a rounding error for each element of a rising row.
+///
+/// As in the formula, the result is NaN if an element is NaN or the maximum is infinite.
+template <std::floating_point T>
+struct sum_of_exp : defaults<T> {
+    static constexpr std::string_view name = "sum_of_exp";
+    static constexpr device_code device = R"(
+struct state {
+    $T pivot, largest, total;
+};
+static state identity() { return {$lowest, $lowest, 0}; }
+static state lift($T x) { return {x, x, 1}; }
+static state combine(state a, state b, bool) {
+    const bool keeps_a = b.largest <= a.pivot + 1;
+    const state kept = keeps_a ? a : b, moved = keeps_a ? b : a;
+    const $T gap = moved.pivot == kept.pivot ? 0 : moved.pivot - kept.pivot;
+    return {kept.pivot, fmax(a.largest, b.largest), kept.total + moved.total * exp(gap)};
+}
+static $R finish(state all, long long, double) { return all.total * exp(all.pivot - all.largest); }
+)";
+
+    struct state {
+        T pivot, largest, total;
+    };
+    static state identity() {
+        constexpr T lowest = -std::numeric_limits<T>::infinity();
+        return {lowest, lowest, 0};
+    }
+    static state lift(T x) { return {x, x, 1}; }
+    static state combine(state a, state b) {
+        const bool keeps_a = b.largest <= a.pivot + 1;
+        const state kept = keeps_a ? a : b, moved = keeps_a ? b : a;
+        const T gap = moved.pivot == kept.pivot ? 0 : moved.pivot - kept.pivot;
+        return {kept.pivot, std::max(a.largest, b.largest), kept.total + moved.total * std::exp(gap)};
+    }
+    static T finish(state all, std::int64_t, double) { return all.total * std::exp(all.pivot - all.largest); }
+};
+
+} // namespace kiln::detail::reductions

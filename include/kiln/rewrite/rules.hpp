@@ -1,0 +1,77 @@
+#pragma once
+
+#include <kiln/ops/exponential.hpp>
+#include <kiln/ops/sum_of_exp.hpp>
+#include <kiln/rewrite/patterns.hpp>
+
+// Each rule takes a reduction of float or double that is not empty, and gives a cheaper node with the same
+// shape, or null. These two save a pass over memory, and leave alone rows that a kernel holds.
+
+namespace kiln::detail {
+namespace rules {
+
+/// Like `reduced`, but by another function and of another operand, which has the same shape and type.
+template <template <class> class Reduction>
+node_ptr reduced_instead(const node& reduced, node& operand, double option) {
+    const reduction& function =
+        reduced.type == dtype::f32 ? reduction_for<Reduction<float>> : reduction_for<Reduction<double>>;
+    node_ptr made = make_node(node::reduce{&function, reduced.as<node::reduce>()->over, option, {}},
+                              reduced.type, reduced.extents, reduced.size);
+    attach(function.name, *made, node_ptr::share(&operand));
+    return made;
+}
+
+/// `mean(square(x - mean(x)))`, or that sum.
+inline node_ptr variance(const node& reduced, const fold_policy& folds) {
+    using namespace patterns;
+    const bool is_sum = is_reduction<reductions::sum>(reduced);
+    if (!is_sum && !is_reduction<reductions::mean>(reduced)) return {};
+    const node* gap = base_of_square(*reduced.operands[0]);
+    if (!gap || !is_call<ops::subtract>(*gap)) return {};
+
+    const axis_set over = reduced.as<node::reduce>()->over;
+    const std::int64_t length = row_length_of(reduced);
+    const auto is_mean_of = [&](node& centre, const node& x) {
+        const node* result = x.extents == gap->extents ? result_for_own_row(centre, x, over) : nullptr;
+        if (!result) return false;
+        if (!is_call<ops::divide>(*result)) return reduces<reductions::mean>(*result, x, over);
+        return reduces<reductions::sum>(*result->operands[0], x, over) &&
+               is_number(*result->operands[1], static_cast<double>(length));
+    };
+    for (const std::size_t side : {0U, 1U}) {
+        node& x = *gap->operands[side];
+        if (!is_mean_of(*gap->operands[1 - side], x) || are_rows_held(x, over, length, folds)) continue;
+        // With this ddof the sum of squares is divided by 1.
+        return reduced_instead<reductions::var>(reduced, x, is_sum ? static_cast<double>(length - 1) : 0);
+    }
+    return {};
+}
+
+/// `sum(exp(x - max(x)))`.
+inline node_ptr running_maximum(const node& reduced, const fold_policy& folds) {
+    using namespace patterns;
+    if (!is_reduction<reductions::sum>(reduced) || !is_call<ops::exp>(*reduced.operands[0])) return {};
+    const node& gap = *reduced.operands[0]->operands[0];
+    if (!is_call<ops::subtract>(gap)) return {};
+
+    node& x = *gap.operands[0];
+    const axis_set over = reduced.as<node::reduce>()->over;
+    if (x.extents != gap.extents || are_rows_held(x, over, row_length_of(reduced), folds)) return {};
+    if (!is_row_maximum(*gap.operands[1], x, over)) return {};
+    return reduced_instead<reductions::sum_of_exp>(reduced, x, 0);
+}
+
+} // namespace rules
+
+struct rule {
+    /// As explain() prints it.
+    std::string_view name;
+    node_ptr (*apply)(const node& reduced, const fold_policy& folds);
+};
+
+inline constexpr std::array reduction_rules{
+    rule{"variance in one pass", rules::variance},
+    rule{"running maximum", rules::running_maximum},
+};
+
+} // namespace kiln::detail
