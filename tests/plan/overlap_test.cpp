@@ -19,20 +19,27 @@ void assign_each(auto target, auto value) {
 
 using sizes = std::vector<std::int64_t>;
 
-sizes temporaries_of(const array_like auto& target, const array_like auto& value) {
-    struct counter final : detail::memoryless_executor {
-        sizes asked;
+/// What the planner would allocate and run.
+struct plan_of final : detail::memoryless_executor {
+    sizes temporaries;
+    std::vector<detail::program> kernels;
 
-        counter() : memoryless_executor({}) {}
-        detail::node_ptr temporary(detail::dtype type, const shape& extents) override {
-            asked.push_back(detail::checked_size("temporary", extents));
-            return memoryless_executor::temporary(type, extents);
-        }
-        void run(const detail::program&) override {}
-    } notes;
-    const detail::assignment only{node_of(target).get(), node_of(value).get()};
-    detail::planner{}.run({&only, 1}, false, notes);
-    return notes.asked;
+    explicit plan_of(const std::vector<detail::assignment>& statement) : memoryless_executor({}) {
+        detail::planner{}.run(statement, false, *this);
+    }
+    detail::node_ptr temporary(detail::dtype type, const shape& extents) override {
+        temporaries.push_back(detail::checked_size("temporary", extents));
+        return memoryless_executor::temporary(type, extents);
+    }
+    void run(const detail::program& code) override { kernels.push_back(code); }
+};
+
+detail::assignment assigning(const array_like auto& target, const array_like auto& value) {
+    return {node_of(target).get(), node_of(value).get()};
+}
+
+sizes temporaries_of(const array_like auto& target, const array_like auto& value) {
+    return plan_of{{assigning(target, value)}}.temporaries;
 }
 
 } // namespace
@@ -104,44 +111,33 @@ TEST_CASE("a small input that the target overlaps is copied instead of the resul
 }
 
 TEST_CASE("the copy of an input keeps the order of its axes in memory") {
-    struct observer final : detail::memoryless_executor {
-        std::vector<bool> reads_along_rows;
-
-        observer() : memoryless_executor({}) {}
-        void run(const detail::program& code) override {
-            if (!code.has_rows()) return;
-            const int fastest = code.fastest_axis(*code.largest_input());
-            reads_along_rows.push_back(code.roles[fastest] == detail::axis_role::in_row);
-        }
-    } notes;
     auto bytes = counting<std::uint8_t>({8, 8192});
     const auto source = transpose(bytes(slice{0, 4}));
     const auto other = empty<std::uint8_t>({8192, 4});
     const auto target = transpose(bytes(slice{1, 5}));
     const expr<std::uint8_t> gap = source - min(source, {0}, keepdims), twice = gap + gap;
-    const std::array both{detail::assignment{node_of(target).get(), node_of(gap).get()},
-                          detail::assignment{node_of(other).get(), node_of(twice).get()}};
-    detail::planner{}.run(both, false, notes);
-    CHECK(notes.reads_along_rows == std::vector{true});
+    const detail::program last = plan_of{{assigning(target, gap), assigning(other, twice)}}.kernels.back();
+    REQUIRE(last.largest_input()->memory == nullptr);
+    CHECK(last.roles[last.fastest_axis(*last.largest_input())] == detail::axis_role::in_row);
 
     auto cube = counting({3, 2, 2});
     cube += transpose(cube(0));
     CHECK_ELEMENTS(cube, 0, 3, 3, 6, 4, 7, 7, 10, 8, 11, 11, 14);
 }
 
-TEST_CASE("many results with no axes keep within a kernel's arguments") {
+TEST_CASE("results with no axes share a kernel only if its arguments hold them") {
     using number = std::complex<double>;
-    constexpr int count = 28;
-    auto z = zeros<number>({count});
-    const auto shifted = [&](int i) {
-        expr<number> value = z(i);
-        for (int k = 0; k < (i < 20 ? 7 : 6); ++k) value = value + number(i, k);
-        return value;
-    };
-    assign_each<count>([&](int i) { return z(i); }, shifted);
-    std::vector<number> expected;
-    for (int i = 0; i < count; ++i) expected.push_back(i < 20 ? number(7 * i, 21) : number(6 * i, 15));
-    CHECK(z.to_vector() == expected);
+    const auto z = empty<number>({28});
+    std::vector<expr<number>> targets, values;
+    std::vector<detail::assignment> statement;
+    for (int i = 0; i < 28; ++i) {
+        expr<number> value = targets.emplace_back(z(i));
+        for (int k = 0; k < 6; ++k) value = value + number(i, k);
+        statement.push_back(assigning(targets.back(), values.emplace_back(value)));
+    }
+    const plan_of plan{statement};
+    CHECK(plan.temporaries.empty());
+    CHECK(plan.kernels.size() == 4);
 }
 
 TEST_CASE("nine targets that all read each other are one kernel") {
