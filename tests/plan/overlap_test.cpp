@@ -154,6 +154,7 @@ TEST_CASE("nine targets that all read each other are one kernel") {
     };
     CHECK(launches_in([&] { assign_each<9>([&](int i) { return f(i); }, relaxed); }) == 1);
     std::vector<int> expected;
+    expected.reserve(18);
     for (int k = 0; k < 18; ++k)
         expected.push_back(72 + 9 * (k % 2) - (16 - k / 2 * 2 + k % 2) + k / 2 * 10 + 45);
     CHECK(f.to_vector() == expected);

@@ -18,8 +18,10 @@ bool fires(std::string_view rule, const array_like auto&... values) {
 template <class T>
 gpu_array<T> table_of(std::int64_t rows, std::int64_t columns, auto element) {
     std::vector<T> values;
-    for (std::int64_t i = 0; i < rows * columns; ++i)
-        values.push_back(static_cast<T>(element(static_cast<double>(i / columns), i % columns)));
+    for (std::int64_t row = 0; row < rows; ++row) {
+        for (std::int64_t column = 0; column < columns; ++column)
+            values.push_back(static_cast<T>(element(static_cast<double>(row), column)));
+    }
     return to_gpu(values, {rows, columns});
 }
 
@@ -108,7 +110,7 @@ TEMPLATE_TEST_CASE("a long sum of exp(x - max(x)) takes one pass", "", float, do
     const auto found = total.to_vector();
     for (std::size_t column = 0; column < found.size(); ++column) {
         const auto values = column_of(x, static_cast<std::int64_t>(column));
-        long double largest = -infinity, wanted = 0;
+        long double largest = -HUGE_VALL, wanted = 0;
         for (const long double each : values) largest = std::max(largest, each);
         for (const long double each : values) wanted += std::exp(each - largest);
         INFO(column << ": " << found[column] << " against " << wanted);

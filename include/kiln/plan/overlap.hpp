@@ -49,12 +49,11 @@ inline bool are_same_elements(const shape& extents, const array_operand& a, cons
 /// True when running the program in parallel could overwrite an element of this input that another point
 /// still has to read.
 inline bool overwrites(const program& code, const array_operand& read) {
-    for (const output& written : code.outputs) {
-        if (!may_alias(read.memory, written.target.memory)) continue;
-        if (!written.fold && are_same_elements(code.extents, read, written.target)) continue;
-        if (may_overlap(code.extents, read, code.extents, written.target)) return true;
-    }
-    return false;
+    return std::ranges::any_of(code.outputs, [&](const output& written) {
+        if (!may_alias(read.memory, written.target.memory)) return false;
+        if (!written.fold && are_same_elements(code.extents, read, written.target)) return false;
+        return may_overlap(code.extents, read, code.extents, written.target);
+    });
 }
 
 /// The same for what its steps read at computed places.

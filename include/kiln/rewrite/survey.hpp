@@ -29,10 +29,9 @@ private:
     bool visit(const node& term) {
         if (--nodes_left_ < 0) return true;
         if (!term.is_plain && !term.as<node::call>() && is_promising(term)) return true;
-        for (const node* operand : term.inputs()) {
-            if (operand->arity == 0 ? --nodes_left_ < 0 : visit(*operand)) return true;
-        }
-        return false;
+        return std::ranges::any_of(term.inputs(), [&](const node* operand) {
+            return operand->arity == 0 ? --nodes_left_ < 0 : visit(*operand);
+        });
     }
 
     /// A stage that may repeat an earlier one, or a reduction that is large or follows another over long
