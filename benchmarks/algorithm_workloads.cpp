@@ -5,12 +5,6 @@
 namespace benchmark {
 namespace {
 
-/// For a call that gives an array already.
-template <class Call, class Expected>
-prepared checked_array(index bytes, Call call, Expected expected, double tolerance) {
-    return {bytes, call, [=] { return error_of(call(), expected); }, tolerance};
-}
-
 /// For a result that `compute_on_host` gives exactly.
 template <class Call, class OnHost>
 prepared checked_whole(index bytes, Call call, OnHost compute_on_host) {
@@ -91,6 +85,35 @@ prepared gather(index shrink) {
         });
 }
 
+template <index Count, bool InRows>
+prepared largest(index shrink) {
+    const index size = full_size / 2 / shrink, length = InRows ? 8192 : size;
+    const input<float> a{{size / length, length}};
+    return checked_whole(
+        4 * size, [=] { return top_k(*a, Count).values; },
+        [=] {
+            std::vector<float> found(static_cast<std::size_t>(size / length * Count));
+            for (index row = 0; row < size / length; ++row) {
+                const auto keys = a.on_host().begin() + row * length;
+                const auto place = found.begin() + row * Count;
+                std::partial_sort_copy(keys, keys + length, place, place + Count, std::greater{});
+            }
+            return found;
+        });
+}
+
+prepared middle_value(index shrink) {
+    const input<float> a{full_size / 2 / shrink + 1};
+    return checked_whole(
+        4 * a.size(), [=] { return median(*a); },
+        [=] {
+            std::vector<float> keys = a.on_host();
+            const auto middle = keys.begin() + a.size() / 2;
+            std::nth_element(keys.begin(), middle, keys.end());
+            return std::vector{*middle};
+        });
+}
+
 prepared bin_counts(index shrink) {
     constexpr int bins = 256;
     const input<float> a{full_size / shrink};
@@ -129,6 +152,9 @@ std::vector<workload> with_algorithm_workloads(std::vector<workload> list) {
                              {"sort", sorted<false>},
                              {"argsort", order},
                              {"row_sort", sorted<true>},
+                             {"row_top_10", largest<10, true>},
+                             {"top_100", largest<100, false>},
+                             {"median", middle_value},
                              {"take", gather},
                              {"histogram", bin_counts},
                              {"uniform", draws<false>},

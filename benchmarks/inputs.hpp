@@ -42,7 +42,7 @@ private:
             if constexpr (std::integral<T>)
                 value = static_cast<T>(state >> 56U);
             else
-                value = 0.5F + static_cast<float>(state >> 40U) * 0x1p-24F;
+                value = static_cast<T>(0.5F + static_cast<float>(state >> 40U) * 0x1p-24F);
         }
         return data;
     }
@@ -78,6 +78,12 @@ template <class Statement, class Expected>
 prepared checked(index bytes, Statement statement, Expected expected, double tolerance = 1e-5) {
     return {bytes, [=] { kiln::eval(statement()); },
             [=] { return error_of(kiln::eval(statement()), expected); }, tolerance};
+}
+
+/// For a call that gives an array already.
+template <class Call, class Expected>
+prepared checked_array(index bytes, Call call, Expected expected, double tolerance = 1e-5) {
+    return {bytes, call, [=] { return error_of(call(), expected); }, tolerance};
 }
 
 } // namespace benchmark

@@ -6,6 +6,8 @@
 
 #include <kiln/kiln.hpp>
 
+#include <map>
+
 using namespace benchmark;
 
 namespace {
@@ -28,7 +30,9 @@ measurement measure(const workload& chosen, const settings& run) {
     const auto peak = static_cast<double>(pool.stats().peak_in_use - bytes_before) / (1 << 20);
     const auto launches = static_cast<double>(kiln::stats().launches - launches_before);
     const bool is_right = work.error() <= work.tolerance;
-    const double time = microseconds_per_call(work.call, work.bytes > 0 ? run.calls : 100 * run.calls);
+    const bool is_slow = microseconds_of(work.call) > 5000;
+    const double time =
+        microseconds_per_call(work.call, is_slow ? 1 : run.calls * (work.bytes > 0 ? 1 : 100));
 
     measurement result{
         std::string{chosen.name},
@@ -56,9 +60,29 @@ void print(const report& results, bool as_json) {
     fmt::print("{}{}\n", text, as_json ? "}" : "");
 }
 
+const std::map<std::string_view, std::vector<workload>> groups{{"spellings", spelling_workloads()},
+                                                               {"reuse", reuse_workloads()}};
+
+std::vector<workload> all_workloads() {
+    std::vector<workload> known = workloads();
+    for (const auto& [name, rows] : groups) known.insert(known.end(), rows.begin(), rows.end());
+    return known;
+}
+
+std::vector<std::string_view> with_rows_for_groups(const std::vector<std::string_view>& names) {
+    std::vector<std::string_view> expanded;
+    for (const std::string_view name : names) {
+        if (const auto group = groups.find(name); group != groups.end())
+            std::ranges::transform(group->second, std::back_inserter(expanded), &workload::name);
+        else
+            expanded.push_back(name);
+    }
+    return expanded;
+}
+
 /// Empty if a name is unknown.
 report measure_all(const std::vector<std::string_view>& names, settings run) {
-    const auto& known = workloads();
+    const std::vector<workload> known = all_workloads();
     const auto find = [&](std::string_view name) {
         return std::find_if(known.begin(), known.end(),
                             [&](const workload& each) { return each.name == name; });
@@ -93,7 +117,7 @@ int main(int argc, char** argv) {
         names.emplace_back("overheads");
     }
     try {
-        const report results = measure_all(names, run);
+        const report results = measure_all(with_rows_for_groups(names), run);
         if (!results.empty()) {
             print(results, as_json);
             return std::all_of(results.begin(), results.end(), [](auto& each) { return each.is_right; }) ? 0
@@ -104,8 +128,8 @@ int main(int argc, char** argv) {
         return 1;
     }
     fmt::print(stderr, "usage: kiln_benchmark [--json] [--quick] [NAME...]\n--quick uses sizes that only "
-                       "check results.\nnames:");
-    for (const workload& each : workloads()) fmt::print(stderr, " {}", each.name);
+                       "check results.\ngroups: spellings reuse\nnames:");
+    for (const workload& each : all_workloads()) fmt::print(stderr, " {}", each.name);
     fmt::print(stderr, " overheads sweep sweep=TEXT\n");
     return 2;
 }

@@ -69,6 +69,10 @@ def histogram(xp: Module, x: Array) -> Array:
     return torch.histc(x, 256, 0.5, 1.5) if xp is torch else xp.histogram(x, 256, (0.5, 1.5))[0]
 
 
+def largest(count: int, xp: Module, x: Array) -> Array:
+    return torch.topk(x, count) if xp is torch else xp.sort(x)[..., -count:]
+
+
 def draws(distribution: str, xp: Module) -> Array:
     if xp is torch:
         return (torch.rand if distribution == "uniform" else torch.randn)(2 * SIZE, device="cuda")
@@ -83,6 +87,8 @@ class Workload:
     dtype: Any = torch.float32
     has_pixels_first: bool = False
     has_indices_first: bool = False
+    # For the rows of a group: the peers that take part.
+    peers: tuple[str, ...] = ("CuPy", "PyTorch", "torch.compile", "JAX")
 
     def inputs(self) -> list[Array]:
         arrays = [(torch.rand(shape, device="cuda") + 0.5).to(self.dtype) for shape in self.shapes]
@@ -125,6 +131,9 @@ ALGORITHM_WORKLOADS = {
     "sort": Workload(lambda xp, a: xp.sort(a), [(SIZE // 2,)]),
     "argsort": Workload(lambda xp, a: a.argsort(stable=True) if xp is torch else a.argsort(), [(SIZE // 2,)]),
     "row_sort": Workload(lambda xp, a: xp.sort(a), [(65536, 1024)]),
+    "row_top_10": Workload(partial(largest, 10), [(8192, 8192)]),
+    "top_100": Workload(partial(largest, 100), [(SIZE // 2,)]),
+    "median": Workload(lambda xp, a: xp.median(a), [(SIZE // 2 + 1,)]),
     "take": Workload(lambda xp, i, a: xp.take(a, i), [(SIZE // 2,)] * 2, has_indices_first=True),
     "histogram": Workload(histogram, [(SIZE,)]),
     "uniform": Workload(partial(draws, "uniform"), []),
@@ -159,20 +168,24 @@ def microseconds_per_call(call: Callable[[], Array], calls: int) -> float:
 
 
 def time_workload(name: str) -> dict[str, float]:
-    function, tensors = WORKLOADS[name].function, WORKLOADS[name].inputs()
+    return time_peers(WORKLOADS[name], name in FUSED or name in ("cumsum", "sort"), name.startswith("small"))
+
+
+def time_peers(work: Workload, is_fused: bool, is_small: bool = False) -> dict[str, float]:
+    function, tensors = work.function, work.inputs()
     torch.cuda.synchronize()
     calls = {
         "CuPy": partial(function, cupy, *map(cupy.from_dlpack, tensors)),
         "PyTorch": partial(function, torch, *tensors),
     }
-    if name in FUSED or name in ("cumsum", "sort"):
+    if is_fused:
         torch.compiler.reset()
         calls["torch.compile"] = partial(
             torch.compile(lambda *a: function(torch, *a), dynamic=False), *tensors
         )
         calls["JAX"] = partial(jax.jit(partial(function, jnp)), *map(jnp.from_dlpack, tensors))
-    count = 2000 if name.startswith("small") else 20
-    times = {peer: microseconds_per_call(call, count) for peer, call in calls.items()}
+    count = 2000 if is_small else 20
+    times = {peer: microseconds_per_call(call, count) for peer, call in calls.items() if peer in work.peers}
     cupy.get_default_memory_pool().free_all_blocks()
     torch.cuda.empty_cache()
     return times

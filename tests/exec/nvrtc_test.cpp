@@ -19,7 +19,7 @@ TEST_CASE("every schedule compiles, with 32-bit and 64-bit indices") {
     const auto a = counting<float>({64, 4096});
     const auto bytes = counting<std::uint8_t>({64, 4096});
     for (const bool is_wide : {false, true}) {
-        detail::schedule_limits limits;
+        detail::schedule_limits limits{.small_points = 0};
         if (is_wide) limits.max_narrow_index = 0;
         const auto form = [&](const auto& value) { return common_part(compile_one(value, limits)).form; };
         const auto rows = [&](const auto& value) {
@@ -38,7 +38,7 @@ TEST_CASE("every schedule compiles, with 32-bit and 64-bit indices") {
         CHECK(rows(a - max(a, {1}, keepdims)).lanes > 32);
         CHECK(rows(a - var(a)).blocks_per_row == 8);
         CHECK(!rows(a - var(a, 0, keepdims)).order.lanes_are_adjacent);
-        CHECK(form(sum(reshape(a, {-1, 2}), 1)).unroll > 1);
+        CHECK(form(sum(reshape(a, {-1, 2}), 1) + 1).unroll > 1);
         CHECK(rows(argmin(sum(reshape(a, {-1, 1, 32}) * a(slice{0, 9}, slice{0, 32}), 2), 1)).held == 8);
 
         CHECK(std::get<families::reduction::schedule>(compile_one(sum(a * a), limits)).splits > 1);
@@ -47,9 +47,33 @@ TEST_CASE("every schedule compiles, with 32-bit and 64-bit indices") {
         CHECK(form(min(bytes(all, slice{1, {}}), {1})).width == 16);
         CHECK(form(mean(reshape(a, {-1, 64}), 0)).width == 4);
         CHECK(form(argmax(reshape(a(0, slice{0, 3000}), {-1, 3}), 0)).width == 12);
-        CHECK(!std::get<families::reduction::schedule>(compile_one(sum(a, {}), limits))
+        CHECK(!std::get<families::reduction::schedule>(compile_one(prod(a, {}), limits))
                    .order.lanes_are_adjacent);
     }
+}
+
+TEST_CASE("every plain form compiles") {
+    const auto a = counting<float>({16, 4096});
+    CHECK(common_part(compile_one(a + transpose(reshape(a, {4096, 16})), {})).form.tile_size() == 256);
+    for (const int axis : {0, 1}) {
+        CHECK(std::get<families::reduction::schedule>(compile_one(argmax(a, axis), {})).is_plain);
+        CHECK(std::get<families::rows::schedule>(compile_one(a / var(a, axis, keepdims), {})).is_plain);
+    }
+}
+
+TEST_CASE("a long formula is not unrolled, and a very long one calls its functions") {
+    const auto y = empty<float>({1024, 1024});
+    const auto series = [&](int terms) {
+        expr<float> e = y;
+        for (int i = 1; i <= terms; ++i) e = e + sin(y * i) / i;
+        return e;
+    };
+    CHECK(common_part(compile_one(series(2), {})).form.width == 4);
+    CHECK(common_part(compile_one(series(10), {})).form.tile_size() == 256);
+    CHECK(!contains(explain(series(10)), "__noinline__"));
+    const auto in_rows = series(10) - max(series(10), {1}, keepdims);
+    CHECK(contains(explain(in_rows), "__noinline__ float op_sin"));
+    CHECK(std::holds_alternative<families::rows::schedule>(compile_one(in_rows, {})));
 }
 
 TEST_CASE("the largest kernels fit the portable 4 KiB of arguments") {

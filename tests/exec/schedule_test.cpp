@@ -1,8 +1,6 @@
 // Each schedule at the sizes where its blocks, tiles, vectors and buckets end.
 
-#include "support/check.hpp"
-
-#include <kiln/exec/cuda/launch.hpp>
+#include "support/tuned_forms.hpp"
 
 #include <numeric>
 #include <random>
@@ -26,11 +24,7 @@ double at(const std::vector<T>& values, std::int64_t position) {
 
 /// Of floats, along memory.
 int longest_row() {
-    if (context::current().device().is_host()) return 32768;
-    // The first long row makes kiln ask the driver.
-    const auto row = zeros<float>({20'000});
-    eval(row - max(row));
-    const detail::schedule_limits limits = detail::limits_for(state_of(context::current()));
+    const detail::schedule_limits limits = device_limits();
     return 32768 * static_cast<int>(std::bit_floor(
                        static_cast<unsigned>(std::min(limits.multiprocessors, limits.largest_cluster))));
 }
@@ -38,6 +32,7 @@ int longest_row() {
 } // namespace
 
 TEMPLATE_TEST_CASE("transposes are right at the edges of tiles", "", std::int8_t, float) {
+    const tuned_forms tuned;
     for (const auto& [rows, columns] : {std::pair{64, 64}, {65, 63}, {144, 272}, {2, 3001}, {3000, 6}}) {
         const auto values = scrambled<TestType>(2 * rows * columns);
         auto a = to_gpu(values, {2, rows, columns});
@@ -54,9 +49,10 @@ TEMPLATE_TEST_CASE("transposes are right at the edges of tiles", "", std::int8_t
 }
 
 TEST_CASE("softmax is one kernel up to the longest row, and right beyond it") {
+    IN_BOTH_FORMS();
     const int axis = GENERATE(1, 0);
     const int longest = axis == 1 ? longest_row() : 2048;
-    for (const int length : {2, 13, 17, 100, 1028, 16384, 16388, 50257, longest, longest + 1}) {
+    for (const int length : {2, 13, 17, 100, 256, 1028, 8192, 16384, 16388, 50257, longest, longest + 1}) {
         const int rows = length > 2000 ? 3 : 37;
         const auto values = scrambled<float>(rows * length);
         auto x = to_gpu(values, axis == 1 ? shape{rows, length} : shape{length, rows});
@@ -120,6 +116,7 @@ TEST_CASE("a long formula over one long row is spread over the device, and a sho
 }
 
 TEST_CASE("long columns of halves are normalised by floats, in passes that alternate direction") {
+    const tuned_forms tuned;
     for (const int columns : {24, 25}) {
         constexpr int rows = 5003;
         const auto values = scrambled<float>(rows * columns);
@@ -139,6 +136,7 @@ TEST_CASE("long columns of halves are normalised by floats, in passes that alter
 }
 
 TEST_CASE("a statement that returns with another alignment or stride gets a schedule of its own") {
+    const tuned_forms tuned;
     const auto a = counting<float>({200});
     for (const int start : {0, 1, 64, 66, 0}) {
         for (const int step : {1, 2}) {
@@ -149,6 +147,7 @@ TEST_CASE("a statement that returns with another alignment or stride gets a sche
 }
 
 TEST_CASE("a formula that returns with other operands is not taken for a repeat") {
+    const tuned_forms tuned;
     const auto all_values = counting({200});
     const auto part = [&](int start, int size) { return all_values(slice{start, start + size}); };
     for (const int size : {8, 7, 1, 8}) {
@@ -212,6 +211,7 @@ TEST_CASE("a reduction that broadcasts against the wrong axis of a square is not
 }
 
 TEST_CASE("a small reduction nests inside another with no temporary") {
+    const tuned_forms tuned;
     constexpr int points = 4100;
     constexpr int centres = 9;
     for (const int features : {3, 32, 100}) {
@@ -236,6 +236,7 @@ TEST_CASE("a small reduction nests inside another with no temporary") {
 }
 
 TEST_CASE("sums along each axis are right for wide, narrow and odd matrices") {
+    IN_BOTH_FORMS();
     for (const auto& [rows, columns] : {std::pair{3001, 132}, {200, 1025}, {100'003, 3}, {3, 100'003}}) {
         const auto values = scrambled<int>(rows * columns);
         std::vector<std::int64_t> by_row(static_cast<std::size_t>(rows));
@@ -256,6 +257,7 @@ TEST_CASE("sums along each axis are right for wide, narrow and odd matrices") {
 }
 
 TEST_CASE("dividing a row by one number gives the bits of a plain division") {
+    IN_BOTH_FORMS();
     // Rows range from subnormal to near overflow, and so do their divisors.
     constexpr int rows = 1200;
     constexpr int length = 256;
@@ -285,6 +287,7 @@ TEST_CASE("dividing a row by one number gives the bits of a plain division") {
 }
 
 TEMPLATE_TEST_CASE("rows that start at every misalignment reduce right", "", std::uint8_t, float) {
+    const tuned_forms tuned;
     constexpr int rows = 17;
     constexpr int length = 1025;
     auto values = scrambled<TestType>(rows * length);

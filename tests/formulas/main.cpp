@@ -69,13 +69,23 @@ private:
         std::size_t result;
     };
 
-    /// On a GPU, small limits give 64-bit indices, tiles wherever they apply, and finely split reductions.
+    /// On a GPU, two cases in three get the kernels of large arrays. Half of those also get 64-bit indices,
+    /// tiles wherever they apply, and finely split reductions.
     void choose_limits() {
-        if (!random_.one_in(3)) return;
-        limits_ = {.multiprocessors = 1, .max_serial_rounds = 1, .max_narrow_index = 0, .cached_bytes = 0};
-        code_.line(
-            "detail::set_limits(detail::schedule_limits{\n        "
-            ".multiprocessors = 1, .max_serial_rounds = 1, .max_narrow_index = 0, .cached_bytes = 0})");
+        if (random_.one_in(3)) return;
+        std::string fields = ".small_points = 0";
+        limits_ = {.small_points = 0};
+        if (random_.one_in(2)) {
+            fields.insert(
+                0,
+                ".multiprocessors = 1, .max_serial_rounds = 1, .max_narrow_index = 0, .cached_bytes = 0, ");
+            limits_ = {.multiprocessors = 1,
+                       .max_serial_rounds = 1,
+                       .max_narrow_index = 0,
+                       .cached_bytes = 0,
+                       .small_points = 0};
+        }
+        code_.line("detail::set_limits(detail::schedule_limits{\n        " + fields + "})");
     }
 
     void add_target(dtype type, const indices& extents) {

@@ -1,5 +1,5 @@
 #include "elementwise_cases.hpp"
-#include "support/check.hpp"
+#include "support/tuned_forms.hpp"
 
 #include <sstream>
 
@@ -10,6 +10,7 @@ namespace {
 
 /// All functions of a type are one statement, which takes few kernels.
 void check_functions_of(std::initializer_list<dtype> types) {
+    IN_BOTH_FORMS();
     for (const dtype type : types) {
         std::vector<const elementwise_case*> cases;
         std::vector<kiln::detail::node_ptr> results;

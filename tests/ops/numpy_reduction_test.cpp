@@ -1,5 +1,5 @@
 #include "reduction_cases.hpp"
-#include "support/check.hpp"
+#include "support/tuned_forms.hpp"
 
 using namespace testing;
 
@@ -11,6 +11,7 @@ tolerance tolerance_for(const reduction_case& each, const record& expected) {
 }
 
 void check_reductions_over(const kiln::axes& over, const std::string& label) {
+    IN_BOTH_FORMS();
     const auto& recorded = records("reductions");
     for (const char* data : {"plain", "edges"}) {
         for (const auto& type : kiln::detail::dtype_table) {

@@ -160,6 +160,23 @@ TEST_CASE("nine targets that all read each other are one kernel") {
     CHECK(f.to_vector() == expected);
 }
 
+TEST_CASE("nineteen targets with long formulas are one kernel") {
+    auto f = counting({19, 2});
+    expr<int> density = f(0);
+    for (int i = 1; i < 19; ++i) density = density + f(i);
+    const auto relaxed = [&](int i) {
+        expr<int> value = f(18 - i);
+        for (int k = 0; k < 10; ++k) value = value + density - i;
+        return value;
+    };
+    CHECK(launches_in([&] { assign_each<19>([&](int i) { return f(i); }, relaxed); }) == 1);
+    std::vector<int> expected;
+    expected.reserve(38);
+    for (int k = 0; k < 38; ++k)
+        expected.push_back(36 - k / 2 * 2 + k % 2 + 10 * (342 + 19 * (k % 2) - k / 2));
+    CHECK(f.to_vector() == expected);
+}
+
 TEST_CASE("targets that no other value reads are written with no copy") {
     const auto source = counting({30});
     auto target = zeros<int>({30, 2});

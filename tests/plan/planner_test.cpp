@@ -123,8 +123,7 @@ TEST_CASE("sizes and scalars are not part of a kernel") {
         const auto a = empty<float>({n, n + 200});
         sources.merge(kernels_of(sum(a * n + n)));
     }
-    // One block takes the small sums, and several share the others.
-    CHECK(sources.size() == 2);
+    CHECK(sources.size() == 1);
 }
 
 TEST_CASE("an expression built by 100,000 steps takes a handful of kernels") {

@@ -183,11 +183,17 @@ indices widened(const std::vector<T>& values) {
 }
 
 /// On a GPU, odd seeds get 64-bit indices, tiles wherever they apply, and reductions that are split as finely
-/// as can be.
+/// as can be. Every second even one gets the kernels of large arrays.
 void vary_limits(unsigned seed) {
     std::optional<detail::schedule_limits> limits;
-    if (seed % 2 == 1)
-        limits = {.multiprocessors = 1, .max_serial_rounds = 1, .max_narrow_index = 0, .cached_bytes = 0};
+    if (seed % 4 == 2) limits = {.small_points = 0};
+    if (seed % 2 == 1) {
+        limits = {.multiprocessors = 1,
+                  .max_serial_rounds = 1,
+                  .max_narrow_index = 0,
+                  .cached_bytes = 0,
+                  .small_points = seed % 8 == 1 ? 4096 : 0};
+    }
     detail::set_limits(limits);
 }
 

@@ -241,3 +241,16 @@ TEST_CASE("a gather from a plain formula, or of a few elements, stores nothing")
     const auto stencil = roll(a, 1, 0) + roll(a, -1, 0) + roll(a, 1, 1) + roll(a, -1, 1);
     CHECK(kernels_in(take(stencil, to_gpu({3, 5}), 0, clamp)) == 1);
 }
+
+TEST_CASE("a reduction of one element needs no kernel of its own") {
+    const auto x = to_gpu({3.0, -0.0, -2.0}, {3, 1});
+    const auto e = exp(x - max(x, {1}, keepdims));
+    CHECK(fires("single element", e / sum(e, 1, keepdims)));
+    CHECK(launches_in([&] { CHECK_ELEMENTS(e / sum(e, 1, keepdims), 1, 1, 1); }) == 1);
+    CHECK_ELEMENTS(reshape(mean(x * 2, 1) + min(x, {1}), {1, 3}), 9, 0, -6);
+    CHECK_ELEMENTS(signbit(sum(x, 1)), false, false, true);
+    CHECK_ELEMENTS(signbit(max(x, {1})), false, true, true);
+    CHECK_ELEMENTS(reshape(max(flip(x), {1}), {1, 3}), -2, 0, 3);
+    CHECK_ELEMENTS(roll(max(x, {1}), 1), -2, 3, 0);
+    CHECK(!fires("single element", var(x, 1)));
+}

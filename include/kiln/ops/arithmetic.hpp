@@ -3,6 +3,7 @@
 #include <kiln/ops/complex_helpers.hpp>
 #include <kiln/ops/definition.hpp>
 #include <kiln/ops/operand.hpp>
+#include <kiln/ops/real_pow.hpp>
 
 // Integers wrap, and no integer operation traps.
 
@@ -279,7 +280,7 @@ return quotient - whole > 0.5f ? whole + 1 : whole;
 struct pow {
     static constexpr definition is{"pow",
                                    type_rule::numeric,
-                                   cost{88},
+                                   cost{30},
                                    {.integer = R"(
 if (b < 0 && a != 1 && a != -1) return 0;
 $U power = 1;
@@ -288,7 +289,7 @@ for ($U base = a, remaining = b < 0 ? b & 1 : b; remaining != 0; remaining /= 2,
 }
 return power;
 )",
-                                    .floating = "b == 2 ? a * a : pow(a, b)",
+                                    .floating = {"real_pow(a, b)", helpers::real_pow},
                                     .complex = {"complex_pow(a, b)", helpers::complex_pow}}};
 
     template <std::integral T>
@@ -298,7 +299,7 @@ return power;
     }
     template <std::floating_point T>
     static T host(T a, T b) {
-        return b == 2 ? a * a : std::pow(a, b);
+        return real_pow(a, b);
     }
     template <class T>
     static std::complex<T> host(std::complex<T> a, std::complex<T> b) {

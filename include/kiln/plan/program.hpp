@@ -86,7 +86,10 @@ struct program {
     static constexpr std::size_t max_steps = 256;
     static constexpr std::size_t max_arrays_of_low_rank = 40;
     std::size_t max_arrays() const { return extents.rank() <= 4 ? max_arrays_of_low_rank : 22; }
-    /// Many results bring many scalars.
+    /// Many results bring many steps and scalars.
+    static constexpr std::size_t max_steps_for(std::size_t results) {
+        return results <= usual_outputs ? max_steps : 1024;
+    }
     static std::size_t max_scalars_for(std::size_t results) {
         return results <= usual_outputs ? max_scalars : 255;
     }
@@ -153,6 +156,7 @@ struct program {
     std::int64_t kept_size() const { return size_where(axis_role::kept); }
     std::int64_t reduced_size() const { return size_where(axis_role::reduced); }
     std::int64_t row_length() const { return size_where(axis_role::in_row); }
+    std::int64_t points() const { return kept_size() * reduced_size() * row_length(); }
 
     bool varies_along(const array_operand& array, axis_role role) const {
         for (int axis = 0; axis < extents.rank(); ++axis) {

@@ -9,7 +9,8 @@
 namespace kiln::detail {
 
 inline bool fits_one_kernel(const program& code) {
-    if (code.steps.size() > program::max_steps || code.inputs.size() > code.max_arrays() ||
+    if (code.steps.size() > program::max_steps_for(code.outputs.size()) ||
+        code.inputs.size() > code.max_arrays() ||
         code.scalars.size() > program::max_scalars_for(code.outputs.size()))
         return false;
     if (code.outputs.size() <= program::usual_outputs) return true;

@@ -47,7 +47,7 @@ public:
             arrays += term->as<node::leaf>() ? 1U : 0U;
             for (const node* operand : term->inputs()) scalars += operand->as<scalar_value>() ? 1U : 0U;
         }
-        return steps <= program::max_steps && arrays <= program::max_arrays_of_low_rank &&
+        return steps <= program::max_steps_for(results) && arrays <= program::max_arrays_of_low_rank &&
                scalars <= program::max_scalars_for(results);
     }
 

@@ -2,10 +2,11 @@
 
 #include <kiln/ops/exponential.hpp>
 #include <kiln/ops/sum_of_exp.hpp>
+#include <kiln/plan/views.hpp>
 #include <kiln/rewrite/patterns.hpp>
 
 // Each rule takes a reduction of float or double that is not empty, and gives a cheaper node with the same
-// shape, or null. These two save a pass over memory, and leave alone rows that a kernel holds.
+// shape, or null. The first two save a pass over memory, and leave alone rows that a kernel holds.
 
 namespace kiln::detail {
 namespace rules {
@@ -61,6 +62,25 @@ inline node_ptr running_maximum(const node& reduced, const fold_policy& folds) {
     return reduced_instead<reductions::sum_of_exp>(reduced, x, 0);
 }
 
+/// The sum, mean, minimum or maximum of one element.
+inline node_ptr single_element(const node& reduced, const fold_policy&) {
+    using namespace patterns;
+    node& x = *reduced.operands[0];
+    // The reduction's readers count on a flat operand.
+    if (x.size != reduced.size || !x.is_flat || x.type != reduced.type || x.as<scalar_value>()) return {};
+    const bool is_sum = is_reduction<reductions::sum>(reduced) || is_reduction<reductions::mean>(reduced);
+    if (!is_sum && !is_reduction<reductions::max>(reduced) && !is_reduction<reductions::min>(reduced))
+        return {};
+    node_ptr element = make_reshape(node_ptr::share(&x), reduced.extents);
+    if (!is_sum) return element;
+    // A sum starts from 0, so it is never -0.
+    constexpr std::uint64_t zero = 0;
+    std::array terms{std::move(element), make_scalar(x.type, &zero)};
+    return make_call(x.type == dtype::f32 ? operation_for<ops::add, float, float>
+                                          : operation_for<ops::add, double, double>,
+                     terms);
+}
+
 } // namespace rules
 
 struct rule {
@@ -72,6 +92,7 @@ struct rule {
 inline constexpr std::array reduction_rules{
     rule{"variance in one pass", rules::variance},
     rule{"running maximum", rules::running_maximum},
+    rule{"single element", rules::single_element},
 };
 
 } // namespace kiln::detail

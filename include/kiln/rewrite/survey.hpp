@@ -34,12 +34,13 @@ private:
         });
     }
 
-    /// A stage that may repeat an earlier one, or a reduction that is large or follows another over long
-    /// rows.
+    /// A stage that may repeat an earlier one, or a reduction that is large, is of single elements, or
+    /// follows another over long rows.
     bool is_promising(const node& term) {
         const auto* role = term.as<node::reduce>();
         if (!role && !term.as<node::store>()) return false;
         const node& operand = *term.operands[0];
+        if (role && operand.size == term.size) return true;
         for (const node* earlier : std::span{stages_.data(), stage_count_}) {
             if (earlier == &term) return false;
             if (look_alike(earlier, &term)) return true;

@@ -60,7 +60,7 @@ public:
         const families::recipes::schedule plan{algorithm, form, code};
         signature_.restart(code, stream.context);
         const loaded_kernel& kernel = kernel_for(code, plan, stream.context, [] {});
-        accesses_.clear();
+        accesses_.assign(algorithm.reached.begin(), algorithm.reached.end());
         argument_packer job{stream, accesses_, form.has_wide_indices};
         plan.list_job(job);
         start(kernel, plan, code, stream, {.job = job.data()});
@@ -125,8 +125,7 @@ private:
     }
 
     static duration duration_of(const program& code) {
-        const std::int64_t points = code.kept_size() * code.reduced_size() * code.row_length();
-        return points <= (1 << 20) / (4 + std::ssize(code.steps)) ? duration::brief : duration::any;
+        return code.points() <= (1 << 20) / (4 + std::ssize(code.steps)) ? duration::brief : duration::any;
     }
 
     /// The arguments add to `accesses_`.

@@ -24,12 +24,13 @@ public:
         for (const scalar_value& constant : code.scalars) *next++ = bytes(constant.type);
         for (const output& each : code.outputs) {
             *next++ = each.fold ? each.fold->fingerprint : 0;
-            *next++ = bytes(each.source.from, each.source.index, each.position.index,
-                            row_rank > 0 && code.varies_along(each.target, axis_role::in_row));
+            *next++ =
+                word_for(each.source) << 16U |
+                bytes(each.position.index, row_rank > 0 && code.varies_along(each.target, axis_role::in_row));
         }
         for (const step& each : code.steps) {
             *next++ = each.fingerprint();
-            for (const value argument : each.used()) *next++ = bytes(argument.from, argument.index);
+            for (const value argument : each.used()) *next++ = word_for(argument);
         }
         end_at(next);
         content_size_ = size_;
@@ -71,8 +72,6 @@ public:
     }
 
 private:
-    static_assert(program::max_steps <= 256, "a signature holds a step's number in one byte");
-
     /// Unlike std::uint64_t, it cannot alias the sizes and strides that are read between the writes.
     using word = unsigned long long;
 
@@ -81,6 +80,8 @@ private:
         ((packed = packed << 8U | static_cast<std::uint8_t>(small)), ...);
         return packed;
     }
+
+    static word word_for(value used) { return word{used.index} << 8U | static_cast<word>(used.from); }
 
     word* room_for(std::size_t count) {
         if (words_.size() < size_ + count) words_.resize(size_ + count);

@@ -4,6 +4,7 @@
 #include <kiln/exec/cuda/kernel/text_template.hpp>
 #include <kiln/ops/device_types.hpp>
 
+#include <limits>
 #include <set>
 
 namespace kiln::detail {
@@ -12,6 +13,10 @@ namespace kiln::detail {
 /// needs.
 class definition_writer {
 public:
+    definition_writer() = default;
+    /// Operations that cost so many instructions or more are called, and not inlined.
+    explicit definition_writer(int least_called) : least_called_(least_called) {}
+
     const std::string& text() const { return text_; }
     bool has_users_code() const { return has_users_code_; }
 
@@ -35,6 +40,7 @@ public:
                          : expand(wanted.device, describe(wanted.name, wanted.parameters[0], wanted.result));
         // The name of a user's function may hold the word.
         const bool is_expression = wanted.owner || body.find("return") == std::string::npos;
+        if (wanted.cost.instructions >= least_called_) text_ += "__noinline__ ";
         text_ +=
             fill_in(is_expression ? "$R $name($parameters) { return $body; }\n\n"
                                   : "$R $name($parameters) {\n    $body\n}\n\n",
@@ -106,6 +112,7 @@ private:
         text_ += fmt::format("{}\n", helper->text + 1);
     }
 
+    int least_called_ = std::numeric_limits<int>::max();
     std::string text_;
     bool has_users_code_ = false;
     std::set<std::uint64_t> defined_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/exec/cuda/kernel/argument_writer.hpp>
+#include <kiln/exec/cuda/kernel/code_size.hpp>
 #include <kiln/exec/cuda/kernel/schedule.hpp>
 #include <kiln/exec/cuda/kernel/text.hpp>
 
@@ -26,7 +27,8 @@ public:
     const kernel_form& form;
     definition_writer definitions;
 
-    kernel_writer(const program& whole, const schedule& plan) : code(whole), form(plan.form) {
+    kernel_writer(const program& whole, const schedule& plan)
+        : code(whole), form(plan.form), definitions(least_cost_called(whole, plan.points_per_thread())) {
         set_form(plan);
         argument_writer members{form, definitions};
         list_arguments(members, plan, code, false);

@@ -25,6 +25,9 @@ struct schedule_limits {
     std::int64_t max_narrow_index = (std::int64_t{1} << 31) - (std::int64_t{1} << 24);
     /// A transposed input is tiled when this many bytes of it are read before its next element is.
     std::int64_t cached_bytes = 8 << 20;
+    /// Up to here a launch takes longer than its work. Such a program gets its family's plain form, which
+    /// suits any extents and alignment, so that a loop over changing slices compiles few kernels.
+    std::int64_t small_points = 1 << 19;
 
     /// The most chunks that a thread of an algorithm holds, which decides the size of a tile.
     std::int64_t most_held = 32;
@@ -41,6 +44,7 @@ struct schedule_limits {
         return {.multiprocessors = gpu.attributes.multiprocessors,
                 .cached_bytes = std::min<std::int64_t>(
                     8 << 20, static_cast<std::int64_t>(gpu.attributes.l2_cache_bytes / 4)),
+                .small_points = std::int64_t{power_of_two_below(gpu.attributes.multiprocessors, 128)} << 12,
                 .largest_cluster = gpu.largest_cluster.load(std::memory_order_relaxed),
                 .threads_per_multiprocessor = gpu.threads_per_multiprocessor,
                 .shared_bytes_per_multiprocessor = gpu.shared_bytes_per_multiprocessor};

@@ -28,6 +28,9 @@ public:
     /// Declare it inline, or g++ compiles the family into programs that cannot reach it.
     virtual kernel_source write(const program& code) const = 0;
 
+    /// Those that a thread computes without a loop, each from its own copy of the steps.
+    virtual int points_per_thread() const { return form.width * form.unroll; }
+
     /// Whether to start at the end of the arrays, given whether the last kernel left that in the cache.
     virtual bool runs_backwards(bool) const { return false; }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/exec/cuda/kernel/code_size.hpp>
 #include <kiln/exec/cuda/kernel/form.hpp>
 #include <kiln/exec/cuda/kernel/limits.hpp>
 #include <kiln/plan/program.hpp>
@@ -8,9 +9,9 @@ namespace kiln::detail {
 
 inline constexpr std::int64_t vector_bytes = 16;
 
-/// How often the steps may be repeated in the source before it compiles slowly or spills registers.
-inline int copies_allowed(const program& code) {
-    return power_of_two_below(768 / (std::ssize(code.steps) + 8 * std::ssize(code.inputs) + 1), 64);
+/// The plain form of a map gives each point a thread, so it suits fewer points than that of a reduction.
+inline bool is_small_map(const program& code, const schedule_limits& limits) {
+    return code.points() <= limits.small_points / 4;
 }
 
 /// Whether each element serves so many points that it nearly always comes from the cache.

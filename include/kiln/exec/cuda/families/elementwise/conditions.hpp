@@ -17,10 +17,7 @@ inline bool starves_memory(const program& code, const kernel_form& form) {
            std::none_of(code.steps.begin(), code.steps.end(), is_wide);
 }
 
-inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits& limits) {
-    if (code.has_rows() || code.is_reduction()) return std::nullopt;
-    schedule plan{code};
-    kernel_form& form = plan.form;
+inline void tune(const program& code, kernel_form& form, const schedule_limits& limits) {
     const int copies = copies_allowed(code);
     vector_access{code, 0, code.extents.rank() - 1}.choose(form, copies, false);
     const std::int64_t chunk_bytes = form.width * widest_element(code, true);
@@ -33,7 +30,13 @@ inline std::optional<schedule> schedule::choose(const program& code, const sched
         form.resident_blocks = limits.resident(6, form.threads);
     }
     form.spares_cache = !code.reached.empty();
-    plan.blocks = ceil_div(code.kept_size(), form.tile_size());
+}
+
+inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits& limits) {
+    if (code.has_rows() || code.is_reduction()) return std::nullopt;
+    schedule plan{code};
+    if (!is_small_map(code, limits)) tune(code, plan.form, limits);
+    plan.blocks = ceil_div(code.kept_size(), plan.form.tile_size());
     return plan;
 }
 

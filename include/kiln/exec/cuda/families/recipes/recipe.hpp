@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/exec/cuda/kernel/argument_list.hpp>
+#include <kiln/runtime/order/submit.hpp>
 
 #include <optional>
 
@@ -51,6 +52,8 @@ struct recipe {
     const reduction* fold = nullptr;
     std::initializer_list<job_member> job;
     std::int64_t blocks;
+    /// Memory whose addresses the kernel reads from other memory.
+    std::span<const access> reached{};
 };
 
 } // namespace kiln::detail

@@ -108,31 +108,40 @@ inline std::int64_t choose_splits(const program& code, const schedule& plan, std
     return std::max<std::int64_t>(std::min(std::max(for_speed, for_accuracy), most), 1);
 }
 
-inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits& limits) {
-    if (!code.is_reduction() || code.has_rows()) return std::nullopt;
-    schedule plan{code};
-    plan.state_bytes = bytes_of_states(code);
-    plan.order.positions_ascend = positions_ascend(code, axis_role::reduced);
+inline void choose_chunks(const program& code, schedule& plan) {
     kernel_form& form = plan.form;
     const int copies = copies_allowed(code);
     const int kept_rank = code.kept_rank();
-    const bool is_interleaved = try_interleaving(code, plan);
-    const bool is_along = plan.order.lanes_are_adjacent = is_interleaved || reduces_along_memory(code);
-    form.resident_blocks = code.inputs.size() > 8 || plan.state_bytes > 32 ? 2 : 4;
-    if (is_along && !is_interleaved) {
+    if (try_interleaving(code, plan)) {
+        plan.order.lanes_are_adjacent = true;
+    } else if (plan.order.lanes_are_adjacent) {
         vector_access{code, kept_rank, code.extents.rank() - 1}.choose(form, copies, false);
         widen_by_skipping(code, plan);
-    }
-    if (!is_along) {
+    } else {
         const int states_allowed = power_of_two_below(64 / plan.state_bytes, copies);
         vector_access{code, kept_rank - 1, kept_rank - 1}.choose(form, states_allowed, true);
         plan.breadth = form.width;
     }
     for (std::size_t i = 0; i < std::min<std::size_t>(code.inputs.size(), 16); ++i)
         plan.constant_inputs |= code.varies_along(code.inputs[i], axis_role::reduced) ? 0U : 1U << i;
-    const std::int64_t chunk_bytes = form.width * main_element(code);
-    form.unroll = power_of_two_below(64 / chunk_bytes, std::clamp(copies / form.width, 1, 16));
+    form.unroll =
+        power_of_two_below(64 / (form.width * main_element(code)), std::clamp(copies / form.width, 1, 16));
+}
 
+inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits& limits) {
+    if (!code.is_reduction() || code.has_rows()) return std::nullopt;
+    schedule plan{code};
+    plan.state_bytes = bytes_of_states(code);
+    plan.order = {reduces_along_memory(code), positions_ascend(code, axis_role::reduced)};
+    plan.is_plain = code.points() <= limits.small_points;
+    kernel_form& form = plan.form;
+    form.resident_blocks = code.inputs.size() > 8 || plan.state_bytes > 32 ? 2 : 4;
+    if (plan.is_plain)
+        form.unroll = std::min(copies_allowed(code), 8);
+    else
+        choose_chunks(code, plan);
+
+    const std::int64_t chunk_bytes = form.width * main_element(code);
     const std::int64_t slots = code.kept_size() / plan.breadth;
     const std::int64_t rounds = ceil_div(code.reduced_size(), form.width / plan.breadth * form.unroll);
     plan.lanes = std::max(busy_lanes(plan, rounds, chunk_bytes, slots >= limits.multiprocessors * 1024),

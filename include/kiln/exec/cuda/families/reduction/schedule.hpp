@@ -9,7 +9,11 @@ namespace kiln::detail::families::reduction {
 /// A block makes a tile of results with `lanes` threads for each chunk of them, and `splits` blocks share a
 /// tile.
 struct schedule final : detail::schedule {
+    static constexpr std::int64_t few_results = 1 << 15;
+
     lane_order order;
+    /// See `schedule_limits::small_points`.
+    bool is_plain = false;
     /// The neighbouring results that a chunk covers.
     int breadth = 1;
     /// The input at whose first aligned element each result's chunks start; -1 to start at once.
@@ -34,7 +38,9 @@ struct schedule final : detail::schedule {
     void list_form(form_list add) const override {
         order.list(add);
         add("breadth", breadth);
-        add("is_split", splits > 1);
+        add("is_plain", is_plain);
+        // Where a longer reduction could be split, one kernel serves both.
+        add("may_split", splits > 1 || is_plain || results <= few_results);
         add({}, aligned_by);
         add({}, constant_inputs);
     }

@@ -21,7 +21,8 @@ inline constexpr std::string_view reduction =
     R"(// A chunk covers `depth` positions of each of `breadth` neighbouring results, with the results changing fastest.
 constexpr int breadth = $breadth;
 constexpr int depth = width / breadth;
-constexpr bool is_split = $is_split;
+constexpr bool is_plain = $is_plain;
+constexpr bool may_split = $may_split;
 
 __forceinline__ point neighbour(point result, int distance) {
     if constexpr (breadth > 1) result.along[kept_rank > 0 ? kept_rank - 1 : 0] += distance;
@@ -74,15 +75,17 @@ __forceinline__ bundle::state fold_share(const arguments& args, const point& res
 #pragma unroll 1
     for (index_t start = split * span; start < chunks; start += (index_t)args.splits * span) {
         const index_t next = (args.runs_backwards ? last_start - start : start) + lane;
-        if (next + (unroll - 1) * lanes < chunks) {
+        // Short reductions are mostly partial rounds. In the plain form those too read all their points at once.
+        if (is_plain ? next < chunks : next + (unroll - 1) * lanes < chunks) {
+            const auto has = [&](int k) { return !is_plain || next + k * lanes < chunks; };
             inputs<width> in[unroll];
             bundle::state parts[unroll];
 #pragma unroll
-            for (int k = 0; k < unroll; ++k) in[k] = read_at<width>(args, result, head + (next + k * lanes) * depth);
+            for (int k = 0; k < unroll; ++k) in[k] = read_at<width>(args, result, head + (next + (has(k) ? k * lanes : 0)) * depth);
 #pragma unroll
-            for (int k = 0; k < unroll; ++k) parts[k] = fold(args, in[k]);
+            for (int k = 0; k < unroll; ++k) parts[k] = has(k) ? fold(args, in[k]) : bundle::identity();
             total = bundle::combine(total, combine_as_tree<bundle, unroll>(parts));
-        } else if constexpr (unroll > 1) {
+        } else if constexpr (unroll > 1 && !is_plain) {
 #pragma unroll 1
             for (index_t chunk = next; chunk < chunks; chunk += lanes) {
                 total = bundle::combine(total, fold(args, read_at<width>(args, result, head + chunk * depth)));
@@ -120,9 +123,9 @@ $kernel_head
     const int rows = is_lone ? 1 : threads >> args.lanes_log2;
     const int lane = lanes_are_adjacent ? threadIdx.x & (lanes - 1) : (threadIdx.x << args.lanes_log2) / threads;
     const int row = is_lone ? 0 : lanes_are_adjacent ? threadIdx.x >> args.lanes_log2 : threadIdx.x & (rows - 1);
-    const unsigned splits = is_split ? args.splits : 1;
+    const unsigned splits = may_split ? args.splits : 1;
     // Blocks that run at the same time read neighbouring memory.
-    constexpr bool splits_turn_first = lanes_are_adjacent || !is_split;
+    constexpr bool splits_turn_first = lanes_are_adjacent || !may_split;
     const unsigned faster_count = splits_turn_first ? splits : args.tiles;
     const unsigned slower = is_lone ? 0 : blockIdx.x / faster_count, faster = blockIdx.x - slower * faster_count;
     const unsigned split = splits_turn_first ? faster : slower, turn = splits_turn_first ? slower : faster;
@@ -134,7 +137,7 @@ $kernel_head
     auto total = is_wanted ? fold_share(args, at, lane, lanes, split) : bundle::identity();
 
 #pragma unroll 1
-    for (bool is_partial = is_split;; is_partial = false) {
+    for (bool is_partial = splits > 1;; is_partial = false) {
         total = combine_lanes<bundle, 0, 1>(total, lanes, rows);
         if (!is_partial) break;
         // The last block combines the partial results in a fixed order, so the bits never depend on timing.

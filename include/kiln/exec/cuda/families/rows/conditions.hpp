@@ -47,13 +47,27 @@ inline read_time choose_read_time(const program& code, const array_operand& inpu
     return is_streamed ? read_time::first : read_time::when_needed;
 }
 
-inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits& limits) {
-    if (!code.has_rows()) return std::nullopt;
-    schedule plan{code};
+/// Two kernels serve all lengths that one block holds quickly.
+inline bool try_plain(const program& code, schedule& plan) {
+    if (code.is_reduction()) return false;
+    // Across memory, a block takes at least 4 rows side by side.
+    const int least_rows = plan.order.lanes_are_adjacent ? 1 : 4;
+    for (const auto& [threads, wanted] : {std::pair{256, 4}, {1024, 8}}) {
+        const int held = power_of_two_below(most_chunks_held(code, plan.form), wanted);
+        if (code.row_length() > threads / least_rows * held) continue;
+        plan.form.threads = threads;
+        plan.form.resident_blocks = 1024 / threads;
+        plan.held = held;
+        plan.lanes = power_of_two_above(ceil_div(code.row_length(), held), threads);
+        return true;
+    }
+    return false;
+}
+
+inline void tune(const program& code, schedule& plan, const schedule_limits& limits) {
     kernel_form& form = plan.form;
     const int last = code.extents.rank() - 1;
-    const bool is_along = plan.order.lanes_are_adjacent = rows_run_along_memory(code);
-    plan.order.positions_ascend = positions_ascend(code, axis_role::in_row);
+    const bool is_along = plan.order.lanes_are_adjacent;
     if (is_along)
         vector_access{code, last + 1 - code.rank_of(axis_role::in_row), last}.choose(form, 16, true);
     if (!try_cluster(code, plan, most_blocks_per_row(limits))) plan.lanes = choose_lanes(code, plan);
@@ -73,6 +87,15 @@ inline std::optional<schedule> schedule::choose(const program& code, const sched
         form.unroll = power_of_two_below(64 / (points * main_element(code)),
                                          std::clamp(std::min(copies_allowed(code), 32) / points, 1, 4));
     }
+}
+
+inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits& limits) {
+    if (!code.has_rows()) return std::nullopt;
+    schedule plan{code};
+    plan.order = {rows_run_along_memory(code), positions_ascend(code, axis_role::in_row)};
+    plan.is_plain = code.points() <= limits.small_points && try_plain(code, plan);
+    if (!plan.is_plain) tune(code, plan, limits);
+    const kernel_form& form = plan.form;
     const int rows_at_once = form.threads * plan.blocks_per_row / plan.lanes * form.unroll;
     plan.blocks = plan.blocks_per_row * ceil_div(code.kept_size(), rows_at_once);
     std::transform(code.inputs.begin(), code.inputs.end(), plan.read_times.begin(),

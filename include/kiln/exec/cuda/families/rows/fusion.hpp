@@ -3,6 +3,8 @@
 #include <kiln/exec/cuda/kernel/limits.hpp>
 #include <kiln/plan/splitter.hpp>
 
+#include <bitset>
+
 // When a kernel should compute reductions itself, as folds, instead of reading them from earlier kernels. It
 // then holds each row in its threads' registers, which is what bounds a row's length.
 
@@ -15,6 +17,8 @@ struct row_limits {
     static constexpr std::int64_t longest_across = 2048;
     /// Below this, writing a result for each row to memory would be a noticeable share of the traffic.
     static constexpr std::int64_t short_row = 128;
+    /// Across memory a reduction reads vectors, which makes up for more of that traffic.
+    static constexpr std::int64_t short_across = 16;
     /// The most rows that one thread reduces one after another.
     static constexpr std::int64_t most_nested = 512;
     static constexpr std::size_t most_inputs = 16;
@@ -52,7 +56,7 @@ inline bool is_worth_fusing(const program& code, bool spans_rows, std::int64_t l
     std::size_t state_bytes = 0;
     bool has_dependent_folds = false;
     bool has_epilogue = false;
-    std::array<bool, program::max_steps> follows_fold{};
+    std::bitset<program::max_steps_for(program::max_outputs)> follows_fold;
     for (std::size_t i = 0; i < code.steps.size(); ++i) {
         const step& each = code.steps[i];
         const bool follows = std::any_of(each.used().begin(), each.used().end(), [&](value used) {
@@ -78,9 +82,13 @@ inline bool is_worth_fusing(const program& code, bool spans_rows, std::int64_t l
         };
         if (std::any_of(code.inputs.begin(), code.inputs.end(), disagrees)) return false;
     }
-    // What remains saves a pass over the input, a temporary of some size, or a launch that is most of the
-    // time.
-    return spans_rows || has_dependent_folds || (is_small ? has_epilogue : length <= row_limits::short_row);
+    // What remains saves a pass over the input, a launch that is most of the time, or a temporary of some
+    // size.
+    if (spans_rows || has_dependent_folds) return true;
+    if (has_epilogue && is_small) return true;
+    // With nothing after the fold, this family is only quicker than a reduction on many short rows.
+    if (!has_epilogue && code.points() <= schedule_limits{}.small_points) return false;
+    return length <= (is_along ? row_limits::short_row : row_limits::short_across);
 }
 
 inline bool may_need_cluster(const program& code) {

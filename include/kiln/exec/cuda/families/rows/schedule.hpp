@@ -19,6 +19,8 @@ enum class read_time : std::uint8_t {
 
 struct schedule final : detail::schedule {
     lane_order order;
+    /// See `schedule_limits::small_points`. The number of lanes is then an argument.
+    bool is_plain = false;
     /// The blocks and the threads that share a row.
     int blocks_per_row = 1;
     int lanes = 1;
@@ -42,17 +44,21 @@ struct schedule final : detail::schedule {
     void list_form(form_list add) const override {
         order.list(add);
         add("blocks_per_row", blocks_per_row);
-        add("lanes", lanes);
+        add("fixed_lanes", is_plain ? 0 : lanes);
         add("held", held);
         add("surely_held", surely_held);
         for (const read_time each : read_times) add({}, static_cast<int>(each));
     }
 
     void list_geometry(argument_list& list, bool) const override {
-        list.numbers({{"results", results}, {"length", length}, {"row_length", row_length}});
+        list.numbers({{"results", results},
+                      {"length", length},
+                      {"row_length", row_length},
+                      {"lanes_log2", std::countr_zero(static_cast<unsigned>(lanes))}});
     }
 
     inline kernel_source write(const program& code) const override;
+    int points_per_thread() const override { return held * form.width * form.unroll; }
 
     std::string summary(const program& code) const override {
         const std::string clusters =

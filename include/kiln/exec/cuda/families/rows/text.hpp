@@ -8,12 +8,15 @@ using namespace std::string_view_literals;
 
 inline constexpr std::string_view row_settings = R"(constexpr int outer_rank = $outer_rank;
 constexpr int blocks_per_row = $blocks_per_row;
-constexpr int lanes = $lanes;
-constexpr int lanes_in_block = lanes / blocks_per_row;
-constexpr int rows = threads / lanes_in_block;
+constexpr int fixed_lanes = $fixed_lanes;
 constexpr int held = $held;
 constexpr int count = held * width;
 constexpr int surely_held = $surely_held;
+
+__forceinline__ int lanes_of(const arguments& args) { return fixed_lanes > 0 ? fixed_lanes : 1 << args.lanes_log2; }
+__forceinline__ int rows_of(const arguments& args) {
+    return fixed_lanes > 0 ? threads * blocks_per_row / max(fixed_lanes, 1) : threads >> args.lanes_log2;
+}
 
 )"sv;
 
@@ -42,7 +45,7 @@ inline constexpr std::string_view row_sharing =
 // takes no part in folds or stores.
 struct share {
     point row;
-    int lane;
+    int lane, lanes;
     bool is_wanted;
 
     __forceinline__ int start_of(int k) const { return (k * lanes + lane) * width; }
@@ -91,7 +94,7 @@ __forceinline__ auto fold_row(const arguments& args, const share& mine, double o
         for (int i = 0; i < width; ++i) lifted[i] = Reducer::lift(element(values, k * width + i)...);
         parts[k] = mine.has(args, k) ? combine_as_tree<Reducer, width>(lifted) : Reducer::identity();
     }
-    auto total = combine_lanes<Reducer, use, 32>(combine_as_tree<Reducer, held>(parts), lanes_in_block, rows);
+    auto total = combine_lanes<Reducer, use, fixed_lanes ? 32 : 1>(combine_as_tree<Reducer, held>(parts), mine.lanes / blocks_per_row, rows_of(args));
     $combine_blocks
     return Reducer::finish(total, args.row_length, option);
 }
@@ -113,11 +116,12 @@ __forceinline__ auto process(const arguments& args, const share& mine, const inp
 
 // This thread's share of its kth row. One beyond the last row takes part in the barriers, on row 0.
 __forceinline__ share share_of(const arguments& args, int k) {
+    const int lanes = lanes_of(args), rows = rows_of(args);
     const int lane = lanes_are_adjacent ? blockIdx.x % blocks_per_row * threads + threadIdx.x % lanes : threadIdx.x / rows;
     const int row = lanes_are_adjacent ? threadIdx.x / lanes : threadIdx.x % rows;
     const index_t result = ((index_t)(blockIdx.x / blocks_per_row) * unroll + k) * rows + row;
     const bool is_wanted = result < (index_t)args.results;
-    return {unravel<0, kept_rank>(args.axes, is_wanted ? result : 0, {}), lane, is_wanted};
+    return {unravel<0, kept_rank>(args.axes, is_wanted ? result : 0, {}), lane, lanes, is_wanted};
 }
 
 )"sv;

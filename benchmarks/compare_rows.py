@@ -1,0 +1,36 @@
+"""Times some rows of kiln's benchmark beside their peers on one GPU, and prints a table.
+
+Usage: compare_rows.py KILN_BENCHMARK NAME... A name is a row or a group. It needs CuPy, PyTorch and JAX.
+"""
+
+import sys
+import tempfile
+
+from compare import json_from, number
+
+PEERS = ["CuPy", "PyTorch", "torch.compile", "JAX"]
+
+
+def main() -> None:
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as cache:
+        rows = json_from([sys.argv[1], "--json", *sys.argv[2:]], KILN_DEVICE="cuda", KILN_CACHE_DIR=cache)
+
+    # Late, so that their libraries hold no GPU memory while kiln runs.
+    import group_peers
+    import peers
+
+    print(f"{rows.pop('device')}, copying at {rows.pop('copy')['GBps']:,.0f} GB/s. Microseconds a call.\n")
+    print(f"| Workload | Kernels | First call, ms | Floor | kiln | {' | '.join(PEERS)} | kiln ÷ best peer |")
+    print("|---|" + "--:|" * (len(PEERS) + 5))
+    for name, own in rows.items():
+        work = group_peers.WORKLOADS.get(name)
+        times = peers.time_peers(work, is_fused=True) if work else peers.time_workload(name)
+        cells = map(number, [own["first_call_ms"], own.get("floor_us"), own["us"], *map(times.get, PEERS)])
+        ratio = own["us"] / min(times.values())
+        print(f"| {name} | {own['kernels']} | {' | '.join(cells)} | {ratio:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,115 @@
+"""The workloads of spelling_workloads.cpp and reuse_workloads.cpp, for the peers."""
+
+import itertools
+from functools import partial
+
+import torch
+from peers import Array, Module, Workload, cast
+
+SQUARE = [(8192, 8192)]
+COMPILERS = ("torch.compile", "JAX")
+EAGER = ("CuPy", "PyTorch")
+
+
+def largest(xp: Module, x: Array, axis: int) -> Array:
+    return xp.amax(x, axis, keepdims=True)
+
+
+def softmax(axis: int, xp: Module, x: Array) -> Array:
+    if xp is torch:
+        return torch.softmax(x, axis)
+    return xp.exp(x - largest(xp, x, axis)) / xp.exp(x - largest(xp, x, axis)).sum(axis, keepdims=True)
+
+
+def log_sum_exp(xp: Module, x: Array) -> Array:
+    return xp.log(xp.exp(x - largest(xp, x, 0)).sum(0)) + largest(xp, x, 0)
+
+
+def red_points(xp: Module, u: Array) -> Array:
+    means = 0.5 * (u[:, :-2:2] + u[:, 2::2])
+    if hasattr(u, "at"):
+        return u.at[:, 1:-1:2].set(means)
+    u[:, 1:-1:2] = means
+    return u
+
+
+def cross_products(xp: Module, p: Array, q: Array) -> Array:
+    return xp.stack([p[:, i] * q[:, j] - p[:, j] * q[:, i] for i, j in [(1, 2), (2, 0), (0, 1)]], 1)
+
+
+def sine_series(terms: int, xp: Module, y: Array) -> Array:
+    return sum((xp.sin(y * i) / i for i in range(2, terms + 1)), xp.sin(y))
+
+
+def rolled_laplacian(xp: Module, u: Array) -> Array:
+    return xp.roll(u, 1, 0) + xp.roll(u, -1, 0) + xp.roll(u, 1, 1) + xp.roll(u, -1, 1) - 4 * u
+
+
+def runge_kutta(xp: Module, u: Array) -> Array:
+    k1 = rolled_laplacian(xp, u)
+    k2 = rolled_laplacian(xp, u + 0.05 * k1)
+    k3 = rolled_laplacian(xp, u + 0.05 * k2)
+    return u + 0.1 / 6 * (k1 + 2 * k2 + 2 * k3 + rolled_laplacian(xp, u + 0.1 * k3))
+
+
+def padded_laplacian(xp: Module, u: Array) -> Array:
+    p = torch.nn.functional.pad(u[None], (1,) * 4, mode="replicate")[0] if xp is torch else xp.pad(u, 1, "edge")
+    return p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:] - 4 * u
+
+
+def places(x: Array, window: int) -> list[Array]:
+    along_axes = [[slice(i, extent - window + 1 + i) for i in range(window)] for extent in x.shape]
+    return [x[place] for place in itertools.product(*along_axes)]
+
+
+def box(window: int, xp: Module, x: Array) -> Array:
+    return sum(0.01 * (i % 13 + 1) * part for i, part in enumerate(places(x, window)))
+
+
+def box_of_bytes(xp: Module, x: Array) -> Array:
+    return cast(xp, sum(cast(xp, part, xp.int32) for part in places(x, 3)) // 9, xp.uint8)
+
+
+def seven_points(xp: Module, x: Array) -> Array:
+    near = places(x, 3)
+    return 0.1 * (near[4] + near[22] + near[10] + near[16] + near[12] + near[14]) + 0.4 * near[13]
+
+
+def nearest_point(xp: Module, x: Array, y: Array) -> Array:
+    return torch.cdist(x, y).argmin(1)
+
+
+WORKLOADS = {
+    "softmax_twice": Workload(partial(softmax, 1), SQUARE),
+    "col_softmax": Workload(partial(softmax, 0), SQUARE),
+    "col_log_sum_exp": Workload(log_sum_exp, SQUARE),
+    "written_variance": Workload(lambda xp, a: ((a - a.mean(0)) ** 2).mean(0), SQUARE),
+    "standardise": Workload(lambda xp, a: (a - a.mean(0)) / a.std(0), SQUARE),
+    "min_max_scale": Workload(lambda xp, a: (a - a.min()) / (a.max() - a.min()), SQUARE),
+    "powers": Workload(lambda xp, a: a**3 + a**0.5, SQUARE),
+    "power_minus_1_5": Workload(lambda xp, a: a**-1.5, SQUARE),
+    "power_6": Workload(lambda xp, a: a**6, SQUARE),
+    "power_2_2": Workload(lambda xp, a: a**2.2, SQUARE),
+    "max_pool": Workload(lambda xp, a: xp.amax(a.reshape(4096, 2, 4096, 2), (1, 3)), SQUARE),
+    "red_points": Workload(red_points, SQUARE),
+    "shortest_paths": Workload(lambda xp, d: xp.minimum(d, d[:, 7, None] + d[7]), [(2800, 2800)]),
+    "cross_products": Workload(cross_products, [(30_000_000, 3)] * 2),
+    "unit_vectors": Workload(lambda xp, p: p / xp.sqrt((p * p).sum(1, keepdims=True)), [(30_000_000, 3)]),
+    "stack_2000": Workload(lambda xp, *pieces: xp.stack(pieces), [(256,)] * 2000, peers=EAGER),
+    "stack_500_long": Workload(lambda xp, *pieces: xp.stack(pieces), [(131_072,)] * 500, peers=EAGER),
+    "stack_3_columns": Workload(lambda xp, *pieces: xp.stack(pieces, 1), [(20_000_000,)] * 3),
+    "stack_50_columns": Workload(lambda xp, *pieces: xp.stack(pieces, 1), [(1_000_000,)] * 50),
+    "chain": Workload(lambda xp, a: (a * 2 + 1) * (a * 2), SQUARE),
+    "sine_series_10": Workload(partial(sine_series, 10), [(1 << 24,)]),
+    "sine_series_100": Workload(partial(sine_series, 100), [(1 << 24,)], peers=(*EAGER, "JAX")),
+    "runge_kutta": Workload(runge_kutta, SQUARE),
+    "box_27": Workload(partial(box, 3), [(512, 512, 512)], peers=COMPILERS),
+    "box_7x7": Workload(partial(box, 7), SQUARE, peers=COMPILERS),
+    "roll_laplacian": Workload(rolled_laplacian, SQUARE, peers=COMPILERS),
+    "pad_laplacian": Workload(padded_laplacian, SQUARE, peers=COMPILERS),
+    "star_7_double": Workload(seven_points, [(400, 400, 400)], torch.float64, peers=COMPILERS),
+    "box_uint8": Workload(box_of_bytes, SQUARE, has_pixels_first=True, peers=COMPILERS),
+    "product_by_sum": Workload(lambda xp, a, b: a @ b, [(2048, 2048)] * 2, peers=EAGER),
+    "min_plus": Workload(lambda xp, a, b: xp.amin(a[:, :, None] + b, 1), [(2048, 2048)] * 2, peers=("JAX",)),
+    "nearest_point": Workload(nearest_point, [(16384, 128)] * 2, peers=("PyTorch",)),
+}
