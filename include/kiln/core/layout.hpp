@@ -47,20 +47,22 @@ inline constexpr std::int64_t max_elements = std::int64_t{1} << 58;
 
 inline std::int64_t ceil_div(std::int64_t count, std::int64_t group) { return (count + group - 1) / group; }
 
+[[noreturn, gnu::cold]] inline void refuse_size(std::string_view operation, const shape& extents,
+                                                bool is_negative) {
+    throw shape_error(
+        fmt::format("{}: shape {} {}", operation, to_string(extents),
+                    is_negative ? "has a negative extent" : "is too large; the limit is 2^58 elements"));
+}
+
 /// The number of elements. Zero extents do not excuse the others, whose product still becomes a stride.
 inline std::int64_t checked_size(std::string_view operation, const shape& extents) {
     std::int64_t product = 1;
     bool is_empty = false;
     for (const std::int64_t extent : extents) {
-        if (extent < 0) {
-            throw shape_error(
-                fmt::format("{}: shape {} has a negative extent", operation, to_string(extents)));
-        }
-        is_empty = is_empty || extent == 0;
-        if (extent != 0 && (__builtin_mul_overflow(product, extent, &product) || product > max_elements)) {
-            throw shape_error(fmt::format("{}: shape {} is too large; the limit is 2^58 elements", operation,
-                                          to_string(extents)));
-        }
+        if (extent == 0)
+            is_empty = true;
+        else if (extent < 0 || __builtin_mul_overflow(product, extent, &product) || product > max_elements)
+            refuse_size(operation, extents, extent < 0);
     }
     return is_empty ? 0 : product;
 }

@@ -48,7 +48,7 @@ struct per_axis {
 [[noreturn]] void throw_bad_axis(std::string_view operation, std::int64_t axis, int rank);
 
 /// Resolves an axis that may count from the end.
-inline int checked_axis(std::string_view operation, std::int64_t axis, int rank) {
+[[gnu::always_inline]] inline int checked_axis(std::string_view operation, std::int64_t axis, int rank) {
     if (axis < -rank || axis >= rank) throw_bad_axis(operation, axis, rank);
     return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
@@ -82,10 +82,10 @@ public:
     const_iterator end() const noexcept { return begin() + rank_; }
 
     /// A negative axis counts from the end.
-    std::int64_t operator[](detail::any_integer axis) const {
+    [[gnu::always_inline]] std::int64_t operator[](detail::any_integer axis) const {
         return extents_[detail::checked_axis("shape", axis, rank_)];
     }
-    std::int64_t& operator[](detail::any_integer axis) {
+    [[gnu::always_inline]] std::int64_t& operator[](detail::any_integer axis) {
         return extents_[detail::checked_axis("shape", axis, rank_)];
     }
 

@@ -24,7 +24,7 @@ struct window {
     /// Appends an axis that walks the given axis of the source.
     void walk(int axis, std::int64_t extent, std::int64_t start = 0, std::int64_t step = 1) {
         // A step that is never taken may be huge, and would overflow a stride.
-        source[axis] = {extent > 0 ? start : 0, extent > 1 ? step : step / std::abs(step), extents.rank()};
+        source[axis] = {extent > 0 ? start : 0, extent > 1 ? step : step > 0 ? 1 : -1, extents.rank()};
         extents.push_back(extent);
     }
 
@@ -50,7 +50,7 @@ inline void walk_slice(window& result, int axis, std::int64_t extent, const slic
     const std::int64_t start = resolve(range.start, step > 0 ? lowest : highest);
     const std::int64_t stop = resolve(range.stop, step > 0 ? highest : lowest);
     const std::int64_t distance = std::max<std::int64_t>(step > 0 ? stop - start : start - stop, 0);
-    result.walk(axis, ceil_div(distance, std::abs(step)), start, step);
+    result.walk(axis, step == 1 ? distance : ceil_div(distance, std::abs(step)), start, step);
 }
 
 inline window subscripted(const shape& source, std::span<const subscript> subscripts) {

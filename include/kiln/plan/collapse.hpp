@@ -32,6 +32,7 @@ inline void collapse(program& code) {
     shape extents;
     per_axis<axis_role> roles{};
     per_axis<int> innermost{};
+    bool is_unchanged = true;
     for (const std::int64_t position : memory_order(code)) {
         const auto axis = static_cast<int>(position);
         const int last = extents.rank() - 1;
@@ -47,7 +48,9 @@ inline void collapse(program& code) {
             extents.push_back(original[axis]);
         }
         innermost[extents.rank() - 1] = axis;
+        is_unchanged = is_unchanged && axis == extents.rank() - 1;
     }
+    if (is_unchanged && extents.rank() == original.rank() && !extents.empty()) return;
     program::for_each_array(code, [&](array_operand& array) {
         axis_values strides{};
         for (int axis = 0; axis < extents.rank(); ++axis)

@@ -23,11 +23,7 @@ public:
     }
 
     void insert(const node* key, std::uint32_t tag, Value value) {
-        if (2 * ++count_ > slots_.size()) {
-            for (const slot& old : std::exchange(slots_, std::vector<slot>(2 * slots_.size()))) {
-                if (old.generation == generation_) slots_[locate(old.key, old.tag)] = old;
-            }
-        }
+        if (2 * ++count_ > mask_) grow();
         // Member by member, since copying a slot that was just built stalls on its parts.
         slot& free = slots_[locate(key, tag)];
         free.generation = generation_;
@@ -44,16 +40,24 @@ private:
         Value value{};
     };
 
+    [[gnu::cold]] void grow() {
+        const std::vector<slot> before = std::exchange(slots_, std::vector<slot>(2 * slots_.size()));
+        mask_ = slots_.size() - 1;
+        for (const slot& old : before) {
+            if (old.generation == generation_) slots_[locate(old.key, old.tag)] = old;
+        }
+    }
+
     std::size_t locate(const node* key, std::uint32_t tag) const {
-        const std::size_t mask = slots_.size() - 1;
         std::size_t at = ((reinterpret_cast<std::uintptr_t>(key) + tag) * 0x9e3779b97f4a7c15U) >> 32U;
         for (;; ++at) {
-            const slot& next = slots_[at & mask];
-            if (next.generation != generation_ || (next.key == key && next.tag == tag)) return at & mask;
+            const slot& next = slots_[at & mask_];
+            if (next.generation != generation_ || (next.key == key && next.tag == tag)) return at & mask_;
         }
     }
 
     std::vector<slot> slots_ = std::vector<slot>(128);
+    std::size_t mask_ = slots_.size() - 1;
     std::uint64_t generation_ = 1;
     std::size_t count_ = 0;
 };

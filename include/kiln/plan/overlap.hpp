@@ -6,6 +6,18 @@
 
 namespace kiln::detail {
 
+/// A quick test that finds most overlaps of shifted slices: whether the other array starts at an element of
+/// this one, reached by taking the longest steps first.
+inline bool holds_start_of(const shape& extents, const array_operand& array, const array_operand& other) {
+    if (array.memory != other.memory || array.type != other.type) return false;
+    std::int64_t gap = other.place.offset - array.place.offset;
+    for (int axis = 0; axis < extents.rank() && gap > 0; ++axis) {
+        const std::int64_t stride = array.place.strides[axis];
+        if (stride > 0) gap -= std::min(gap / stride, extents[axis] - 1) * stride;
+    }
+    return gap == 0;
+}
+
 /// False only when the two certainly share no byte. Neither shape is empty.
 inline bool may_overlap(const shape& a_extents, const array_operand& a, const shape& b_extents,
                         const array_operand& b) {
@@ -19,6 +31,8 @@ inline bool may_overlap(const shape& a_extents, const array_operand& a, const sh
     const reach of_a = bytes_reached(a_extents, a);
     const reach of_b = bytes_reached(b_extents, b);
     if (of_a.highest < of_b.lowest || of_b.highest < of_a.lowest) return false;
+
+    if (holds_start_of(a_extents, a, b) || holds_start_of(b_extents, b, a)) return true;
 
     // They meet if the way up from a's lowest byte and the way down from b's highest can add up to the gap.
     bounded_sum ways;
