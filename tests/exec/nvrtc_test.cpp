@@ -32,6 +32,8 @@ TEST_CASE("every schedule compiles, with 32-bit and 64-bit indices") {
         CHECK(form(astype<half>(bytes)).width == 8);
         CHECK(form(astype<std::complex<double>>(a)).width == 1);
         CHECK(!form(reshape(a(0, slice{0, 300}), {100, 3}) + a(0, slice{0, 3})).chunks_stay_in_rows);
+        const auto odd = reshape(ravel(a)(slice{0, 63 * 4095}), {63, 4095});
+        CHECK(form(odd + odd(1)).patterns[1] == detail::access_pattern::shifted);
         CHECK(form(flip(a) * flip(bytes)).unroll > 1);
         CHECK(std::holds_alternative<families::tiles::schedule>(
             compile_one(transpose(a) * transpose(bytes), limits)));

@@ -135,6 +135,22 @@ TEST_CASE("long columns of halves are normalised by floats, in passes that alter
     }
 }
 
+TEMPLATE_TEST_CASE("a long row that all rows share is read at every alignment", "", std::uint8_t, half,
+                   float) {
+    const tuned_forms tuned;
+    constexpr int rows = 17, columns = 2051;
+    const auto values = scrambled<TestType>(rows * columns);
+    const auto a = to_gpu(values, {rows, columns});
+    const auto shared = to_gpu(std::vector(values.begin(), values.begin() + columns));
+    const auto result = (a + shared + a(5)).to_vector();
+    int wrong = 0;
+    for (int i = 0; i < rows * columns; ++i) {
+        const double total = at(values, i) + at(values, i % columns) + at(values, 5 * columns + i % columns);
+        wrong += at(result, i) != (std::integral<TestType> ? std::fmod(total, 256) : total) ? 1 : 0;
+    }
+    CHECK(wrong == 0);
+}
+
 TEST_CASE("a statement that returns with another alignment or stride gets a schedule of its own") {
     const tuned_forms tuned;
     const auto a = counting<float>({200});

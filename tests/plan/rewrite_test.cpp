@@ -1,4 +1,4 @@
-#include "support/check.hpp"
+#include "support/tuned_forms.hpp"
 
 #include <cmath>
 
@@ -86,6 +86,7 @@ TEST_CASE("a formula that repeats its views has one input for each") {
 }
 
 TEMPLATE_TEST_CASE("a long sum of exp(x - max(x)) takes one pass", "", float, double) {
+    IN_BOTH_FORMS();
     constexpr double infinity = std::numeric_limits<double>::infinity();
     const auto x = table_of<TestType>(long_column, 9, [](double row, std::int64_t column) {
         const std::array kinds{30 * std::sin(row),
@@ -119,6 +120,7 @@ TEMPLATE_TEST_CASE("a long sum of exp(x - max(x)) takes one pass", "", float, do
 }
 
 TEST_CASE("the maximum may be taken before a conversion") {
+    IN_BOTH_FORMS();
     const auto x = eval(astype<half>(counting({long_column, 2}) % 4));
     const auto e = exp(astype<float>(x) - max(x, {0}, keepdims));
     CHECK(fires("running maximum", sum(e, 0)));
@@ -132,6 +134,14 @@ TEST_CASE("the maximum may be taken before a conversion") {
     CHECK(!fires("running maximum", sum(exp(fine - astype<half>(max(fine, {0}))), 0)));
     const auto whole = astype<int>(x);
     CHECK(!fires("running maximum", sum(exp(astype<float>(x) - astype<float>(max(whole, {0}))), 0)));
+}
+
+TEST_CASE("an extreme of halves is not rounded on its way to a float") {
+    const auto wide = eval(counting<float>({1 << 19, 2}) / 4096);
+    const auto x = eval(astype<half>(wide));
+    CHECK(fires("round trip", astype<float>(x) - min(x, {0})));
+    CHECK_ELEMENTS((astype<float>(x) - max(x, {0}))(0), -256.F, 1.F / 4096 - 256);
+    CHECK(!fires("round trip", wide - astype<float>(astype<half>(max(wide, {0})))));
 }
 
 TEST_CASE("other sums of exponentials keep their formula") {

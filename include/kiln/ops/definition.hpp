@@ -110,6 +110,7 @@ struct defaults {
     using parameter = T;
     static constexpr bool takes_position = false;
     static constexpr bool needs_elements = false;
+    static constexpr bool combines_lifted = false;
     static constexpr const operation* uses = nullptr;
 };
 

@@ -19,26 +19,28 @@ __noinline__ T any_pow(T a, T b) { return pow(a, b); }
 // The power is `high + low`, and `low` gathers the rounding errors, so that only the last step rounds.
 template <class T>
 __forceinline__ T real_pow(T a, T b) {
-    if (b == 2) return a * a;
-    if (b == (T)0.5) return a < 0 && isinf(a) ? -a : sqrt(a) + 0;
+    // Before any branch, so that all points with one exponent share it.
     const int halves = fmin(fabs(2 * b), (T)16);
-    if (halves != fabs(2 * b) || halves == 0) return any_pow(a, b);
+    const int steps = halves > 0 && halves == fabs(2 * b) ? (halves - 1) / 2 : -1;
+    if (b == 2) return a * a;
+    if (steps < 0) return any_pow(a, b);
     T base = a, high = a, low = 0;
-    if (halves % 2 == 1) {
-        high = sqrt(base += 0);
-        low = high > 0 ? fma(-high, high, base) * rsqrt(base) / 2 : 0;
+    if (halves & 1) {
+        base = a < 0 && isinf(a) ? -a : a + 0;
+        high = sqrt(base);
+        if (b == (T)0.5) return high;
+        low = fma(-high, high, base) * rsqrt(base) / 2;
     }
 #pragma unroll 1
-    for (int done = 2; done < halves; done += 2) {
+    for (int left = steps; left > 0; --left) {
         const T product = high * base;
         low = fma(low, base, fma(high, base, -product));
         high = product;
     }
-    // Near the ends of the range the errors are lost.
+    // `low` means nothing beside 0 or an infinity.
+    if (b > 0) return fabs(low) < fabs(high) ? high + low : high;
     constexpr T small = sizeof(T) == 4 ? 0x1p-100 : 0x1p-960;
-    if (b > 0 && base == 0) return high;
-    if (!(fabs(high) > small && fabs(high) < 1 / small && (halves % 2 == 0 || base > small))) return any_pow(a, b);
-    if (b > 0) return high + low;
+    if (!(fabs(high) > small && fabs(high) < 1 / small)) return any_pow(a, b);
     const T inverse = 1 / high;
     return fma(fma(-low, inverse, fma(-high, inverse, (T)1)), inverse, inverse);
 }

@@ -300,6 +300,7 @@ inline constexpr reduction reduction_for{
     .uses = Reduction::uses,
     .host_fold = &host_reduction<Reduction>::fold,
     .host_combine = &host_reduction<Reduction>::combine,
-    .host_finish = &host_reduction<Reduction>::finish};
+    .host_finish = &host_reduction<Reduction>::finish,
+    .combines_lifted = Reduction::combines_lifted};
 
 } // namespace kiln::detail

@@ -102,6 +102,9 @@ struct reduction {
                         void* result);
     /// The bytes of a user's identity. They are `$identity` in the device code.
     std::string_view identity{};
+    /// The device code also has `combine_lifted<count>(states)`, which is quicker than combining them in
+    /// pairs.
+    bool combines_lifted = false;
     definition_owner* owner = nullptr;
 };
 

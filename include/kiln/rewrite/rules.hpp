@@ -5,8 +5,8 @@
 #include <kiln/plan/views.hpp>
 #include <kiln/rewrite/patterns.hpp>
 
-// Each rule takes a reduction of float or double that is not empty, and gives a cheaper node with the same
-// shape, or null. The first two save a pass over memory, and leave alone rows that a kernel holds.
+// Each rule takes a term of float or double that is not empty, and gives a cheaper one with the same shape,
+// or null. The first two save a pass over memory, and leave alone rows that a kernel holds.
 
 namespace kiln::detail {
 namespace rules {
@@ -66,7 +66,7 @@ inline node_ptr running_maximum(const node& reduced, const fold_policy& folds) {
 inline node_ptr single_element(const node& reduced, const fold_policy&) {
     using namespace patterns;
     node& x = *reduced.operands[0];
-    // The reduction's readers count on a flat operand.
+    // A reshape above the reduction counts on a flat operand.
     if (x.size != reduced.size || !x.is_flat || x.type != reduced.type || x.as<scalar_value>()) return {};
     const bool is_sum = is_reduction<reductions::sum>(reduced) || is_reduction<reductions::mean>(reduced);
     if (!is_sum && !is_reduction<reductions::max>(reduced) && !is_reduction<reductions::min>(reduced))
@@ -81,18 +81,32 @@ inline node_ptr single_element(const node& reduced, const fold_policy&) {
                      terms);
 }
 
+/// A minimum or maximum of half or bfloat16 is found in float and rounded back, which changes nothing. So
+/// where it is widened again, the float serves.
+inline node_ptr round_trip(const node& term, const fold_policy&) {
+    using namespace patterns;
+    if (!is_conversion(term) || !is_conversion(*term.operands[0])) return {};
+    const node& narrow = *term.operands[0];
+    node& found = *narrow.operands[0];
+    if (found.type != term.type ||
+        !(is_reduction<reductions::max>(found) || is_reduction<reductions::min>(found)))
+        return {};
+    return before_widening(*found.operands[0]).type == narrow.type ? node_ptr::share(&found) : node_ptr{};
+}
+
 } // namespace rules
 
 struct rule {
     /// As explain() prints it.
     std::string_view name;
-    node_ptr (*apply)(const node& reduced, const fold_policy& folds);
+    node_ptr (*apply)(const node& term, const fold_policy& folds);
 };
 
-inline constexpr std::array reduction_rules{
+inline constexpr std::array rewrite_rules{
     rule{"variance in one pass", rules::variance},
     rule{"running maximum", rules::running_maximum},
     rule{"single element", rules::single_element},
+    rule{"round trip", rules::round_trip},
 };
 
 } // namespace kiln::detail

@@ -8,8 +8,8 @@
 namespace kiln::detail {
 
 /// Rewrites a statement's values in one walk from the leaves up: it merges equal terms, and tries the rules
-/// on each reduction. The user's nodes stay as they are. It keeps its buffers, so a warm walk allocates
-/// nothing.
+/// on each reduction and each function of one operand. The user's nodes stay as they are. It keeps its
+/// buffers, so a warm walk allocates nothing.
 class simplifier {
 public:
     /// These two return what lives until `clear`.
@@ -31,8 +31,8 @@ public:
     std::vector<std::string_view> fired() const {
         std::vector<std::string_view> names;
         if (has_merged_) names.emplace_back("equal terms");
-        for (std::size_t i = 0; i < reduction_rules.size(); ++i) {
-            if (has_fired_[i]) names.push_back(reduction_rules[i].name);
+        for (std::size_t i = 0; i < rewrite_rules.size(); ++i) {
+            if (has_fired_[i]) names.push_back(rewrite_rules[i].name);
         }
         return names;
     }
@@ -119,9 +119,9 @@ private:
 
     node* after_rules(node& term, const fold_policy& folds) {
         const bool is_real = term.type == dtype::f32 || term.type == dtype::f64;
-        if (!term.as<node::reduce>() || !is_real || term.operands[0]->size == 0) return &term;
-        for (std::size_t i = 0; i < reduction_rules.size(); ++i) {
-            if (node_ptr better = reduction_rules[i].apply(term, folds)) {
+        if (term.arity != 1 || !is_real || term.operands[0]->size == 0) return &term;
+        for (std::size_t i = 0; i < rewrite_rules.size(); ++i) {
+            if (node_ptr better = rewrite_rules[i].apply(term, folds)) {
                 has_fired_[i] = true;
                 return made_.emplace_back(std::move(better)).get();
             }
@@ -136,7 +136,7 @@ private:
     std::vector<node_ptr> values_;
     std::vector<node_ptr> made_;
     bool has_merged_ = false;
-    std::array<bool, reduction_rules.size()> has_fired_{};
+    std::array<bool, rewrite_rules.size()> has_fired_{};
 };
 
 } // namespace kiln::detail

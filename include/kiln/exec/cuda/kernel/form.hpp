@@ -21,7 +21,9 @@ enum class access_pattern : std::uint8_t {
     /// Through a tile.
     staged,
     /// A packed counter whose chunks start at multiples of their length.
-    aligned
+    aligned,
+    /// Consecutive elements at any alignment, cut from the vectors that hold them.
+    shifted
 };
 
 /// The part of a form that every family has. It has no padding, and is compared as bytes.

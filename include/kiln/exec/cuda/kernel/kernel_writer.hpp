@@ -39,6 +39,9 @@ public:
 
     void set(std::string_view part, const auto& text) { parts_[part] = fmt::to_string(text); }
 
+    /// With the parts so far.
+    std::string filled(std::string_view text) const { return fill_in(text, parts_); }
+
     template <class... Arguments>
     void line(std::string_view part, fmt::format_string<Arguments...> pattern, Arguments&&... arguments) {
         (parts_[part] += fmt::format(pattern, std::forward<Arguments>(arguments)...)) += '\n';

@@ -44,6 +44,13 @@ class vector_access {
 public:
     vector_access(const program& code, int first, int last) : code_(code), first_(first), last_(last) {}
 
+    /// For a family that can read `shifted` inputs.
+    vector_access with_shifts() const {
+        vector_access shifting = *this;
+        shifting.may_shift_ = true;
+        return shifting;
+    }
+
     bool stays_in_rows(int width) const { return first_ >= last_ || code_.extents[last_] % width == 0; }
 
     access_pattern pattern_of(const array_operand& array, int width) const {
@@ -65,7 +72,12 @@ public:
         }
         if (is_constant) return access_pattern::repeated;
         if (is_run && is_aligned && array.is_counter && shares_work()) return access_pattern::aligned;
-        return is_run && (is_aligned || array.is_counter) ? access_pattern::packed : access_pattern::strided;
+        if (is_run && (is_aligned || array.is_counter)) return access_pattern::packed;
+        // Single reads of a long row that all rows share would keep the first cache too busy.
+        const bool suits_shifts = may_shift_ && !array.is_counter && is_reused(code_, array) &&
+                                  array.place.strides[last_] == 1 && code_.extents[last_] >= 2048 &&
+                                  width >= 4 && width * array.element_bytes() >= vector_bytes;
+        return suits_shifts ? access_pattern::shifted : access_pattern::strided;
     }
 
     /// Sets the widest vectors, up to `most` elements, that the outputs and most inputs allow; else leaves
@@ -137,6 +149,7 @@ private:
     const program& code_;
     int first_;
     int last_;
+    bool may_shift_ = false;
 };
 
 } // namespace kiln::detail

@@ -6,6 +6,44 @@ namespace kiln::detail::kernel_text {
 
 using namespace std::string_view_literals;
 
+inline constexpr std::string_view shifted_load = R"(// Whether the vectors around a chunk lie inside its row.
+template <int count>
+__forceinline__ bool has_margins(const arguments& args, const pack<point, count>& chunk) {
+    const index_t column = chunk.at[0].along[rank - 1];
+    return count == width && column >= $margin && column + count + $margin <= (index_t)args.axes[rank - 1].extent;
+}
+
+template <class T, int count>
+__forceinline__ pack<T, count> load_shifted(const array<T>& from, const pack<point, count>& chunk) {
+    constexpr int words = width * sizeof(T) / 4;
+    const auto address = (unsigned long long)from[chunk.at[0]];
+    uint4 vectors[words / 4 + 1];
+#pragma unroll
+    for (int i = 0; i <= words / 4; ++i) vectors[i] = ((const uint4*)(address & -16ll))[i];
+    unsigned bits[words + 4];
+    memcpy(bits, vectors, sizeof bits);
+#pragma unroll
+    for (int i = 0; i < words + 2; ++i) bits[i] = address & 8 ? bits[i + 2] : bits[i];
+#pragma unroll
+    for (int i = 0; i < words + 1; ++i) bits[i] = address & 4 ? bits[i + 1] : bits[i];
+    if constexpr (sizeof(T) < 4) {
+#pragma unroll
+        for (int i = 0; i < words; ++i) bits[i] = __funnelshift_r(bits[i], bits[i + 1], address % 4 * 8);
+    }
+    pack<T, count> values;
+    memcpy(&values, bits, sizeof values);
+    return values;
+}
+
+)"sv;
+
+// With one branch for all, only its rare side works out the points after a chunk's first.
+inline constexpr std::string_view shifted_loads = R"(if (has_margins(args, chunk)) {
+    $vector_loads
+} else {
+    $single_loads
+})"sv;
+
 inline constexpr std::string_view elementwise =
     R"($kernel_head
     const index_t size = args.size;

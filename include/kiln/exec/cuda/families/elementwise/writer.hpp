@@ -8,9 +8,22 @@ namespace kiln::detail::families::elementwise {
 
 inline kernel_source schedule::write(const program& code) const {
     kernel_writer out{code, *this};
-    for (std::size_t i = 0; i < code.inputs.size(); ++i) write_input(out, i);
+    std::int64_t margin = 0;
+    for (std::size_t i = 0; i < code.inputs.size(); ++i) {
+        if (form.patterns[i] != access_pattern::shifted) {
+            write_input(out, i);
+            continue;
+        }
+        margin = std::max(margin, 16 / code.inputs[i].element_bytes());
+        declare_input(out, i);
+        out.line("vector_loads", "in.x{0} = load_shifted(args.x{0}, chunk);", i);
+        out.line("single_loads", "in.x{0} = load<strided>(args.x{0}, chunk);", i);
+    }
+    if (margin > 0) out.line("loads", "{}", out.filled(kernel_text::shifted_loads));
+    out.set("margin", margin);
     write_steps(out);
-    return out.finish({kernel_text::store, kernel_text::arguments, kernel_text::reading,
+    return out.finish({kernel_text::store, kernel_text::arguments,
+                       margin > 0 ? kernel_text::shifted_load : "", kernel_text::reading,
                        kernel_text::computing, kernel_text::elementwise});
 }
 

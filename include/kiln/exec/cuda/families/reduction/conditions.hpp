@@ -87,9 +87,10 @@ inline int busy_lanes(const schedule& plan, std::int64_t rounds, std::int64_t ch
         const int for_a_sector = power_of_two_below(32 / chunk_bytes, rounds);
         return std::max(power_of_two_below(rounds / 2, form.threads), for_a_sector);
     }
-    // The others span 256 bytes, or a warp, of neighbouring results. Wider tiles would be fewer, and the last
-    // block of each would have more partial results to combine.
-    const int across = power_of_two_below(256 / chunk_bytes, 32);
+    // The others span 256 bytes, or a warp, of neighbouring results, and at least a cache line. Wider tiles
+    // would be fewer, and the last block of each would have more partial results to combine.
+    const int across =
+        std::max(power_of_two_below(256 / chunk_bytes, 32), power_of_two_below(128 / chunk_bytes, 128));
     return power_of_two_below(rounds / (fills_device ? 8 : 2), form.threads / across);
 }
 
@@ -136,6 +137,9 @@ inline std::optional<schedule> schedule::choose(const program& code, const sched
     plan.is_plain = code.points() <= limits.small_points;
     kernel_form& form = plan.form;
     form.resident_blocks = code.inputs.size() > 8 || plan.state_bytes > 32 ? 2 : 4;
+    // A round of doubles that is combined at once would spill registers.
+    if (main_element(code) > 4 && combines_lifted(code))
+        form.resident_blocks = std::min(form.resident_blocks, 3);
     if (plan.is_plain)
         form.unroll = std::min(copies_allowed(code), 8);
     else

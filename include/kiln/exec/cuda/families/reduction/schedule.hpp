@@ -6,6 +6,10 @@
 
 namespace kiln::detail::families::reduction {
 
+inline bool combines_lifted(const program& code) {
+    return std::ranges::any_of(code.outputs, [](const output& each) { return each.fold->combines_lifted; });
+}
+
 /// A block makes a tile of results with `lanes` threads for each chunk of them, and `splits` blocks share a
 /// tile.
 struct schedule final : detail::schedule {

@@ -17,6 +17,38 @@ __forceinline__ pack<point, count> along_axes_before(pack<point, count> chunk) {
 
 )"sv;
 
+inline constexpr std::string_view round_in_pairs = R"(template <class Has>
+__forceinline__ bundle::state fold_round(const arguments& args, const inputs<width> (&in)[unroll], Has has) {
+    bundle::state parts[unroll];
+#pragma unroll
+    for (int k = 0; k < unroll; ++k) parts[k] = has(k) ? fold(args, in[k]) : bundle::identity();
+    return combine_as_tree<bundle, unroll>(parts);
+}
+
+)"sv;
+
+inline constexpr std::string_view round_at_once = R"(template <class Has>
+__forceinline__ bundle::state fold_round(const arguments& args, const inputs<width> (&round)[unroll], Has) {
+    constexpr int count = unroll * depth;
+    bundle::state folded;
+#pragma unroll
+    for (int result = 0; result < breadth; ++result) {
+        $lifted_lists
+#pragma unroll
+        for (int k = 0; k < count; ++k) {
+            const inputs<width>& in = round[k / depth];
+            const int i = k % depth * breadth + result;
+            outputs::state lifted;
+            $steps
+            $listings
+        }
+        $combined_lists
+    }
+    return folded;
+}
+
+)"sv;
+
 inline constexpr std::string_view reduction =
     R"(// A chunk covers `depth` positions of each of `breadth` neighbouring results, with the results changing fastest.
 constexpr int breadth = $breadth;
@@ -65,6 +97,7 @@ __forceinline__ bundle::state fold(const arguments& args, const inputs<count>& i
     return combine_as_tree<bundle, count / breadth>(layers);
 }
 
+$fold_round
 // One thread's share of its results. In each round the lanes of a block read one contiguous stretch.
 __forceinline__ bundle::state fold_share(const arguments& args, const point& result, int lane, int lanes, index_t split) {
     // The points before the first aligned one and after the last chunk are read singly.
@@ -79,12 +112,9 @@ __forceinline__ bundle::state fold_share(const arguments& args, const point& res
         if (is_plain ? next < chunks : next + (unroll - 1) * lanes < chunks) {
             const auto has = [&](int k) { return !is_plain || next + k * lanes < chunks; };
             inputs<width> in[unroll];
-            bundle::state parts[unroll];
 #pragma unroll
             for (int k = 0; k < unroll; ++k) in[k] = read_at<width>(args, result, head + (next + (has(k) ? k * lanes : 0)) * depth);
-#pragma unroll
-            for (int k = 0; k < unroll; ++k) parts[k] = has(k) ? fold(args, in[k]) : bundle::identity();
-            total = bundle::combine(total, combine_as_tree<bundle, unroll>(parts));
+            total = bundle::combine(total, fold_round(args, in, has));
         } else if constexpr (unroll > 1 && !is_plain) {
 #pragma unroll 1
             for (index_t chunk = next; chunk < chunks; chunk += lanes) {

@@ -48,12 +48,13 @@ inline read_time choose_read_time(const program& code, const array_operand& inpu
 }
 
 /// Two kernels serve all lengths that one block holds quickly.
-inline bool try_plain(const program& code, schedule& plan) {
-    if (code.is_reduction()) return false;
+inline bool try_plain(const program& code, schedule& plan, const schedule_limits& limits) {
+    const bool writes_rows = code.varies_along(code.outputs[0].target, axis_role::in_row);
+    if (code.is_reduction() || code.points() > limits.small_points / (writes_rows ? 2 : 1)) return false;
     // Across memory, a block takes at least 4 rows side by side.
     const int least_rows = plan.order.lanes_are_adjacent ? 1 : 4;
-    for (const auto& [threads, wanted] : {std::pair{256, 4}, {1024, 8}}) {
-        const int held = power_of_two_below(most_chunks_held(code, plan.form), wanted);
+    const int held = power_of_two_below(most_chunks_held(code, plan.form), 8);
+    for (const int threads : {256, 1024}) {
         if (code.row_length() > threads / least_rows * held) continue;
         plan.form.threads = threads;
         plan.form.resident_blocks = 1024 / threads;
@@ -93,7 +94,7 @@ inline std::optional<schedule> schedule::choose(const program& code, const sched
     if (!code.has_rows()) return std::nullopt;
     schedule plan{code};
     plan.order = {rows_run_along_memory(code), positions_ascend(code, axis_role::in_row)};
-    plan.is_plain = code.points() <= limits.small_points && try_plain(code, plan);
+    plan.is_plain = try_plain(code, plan, limits);
     if (!plan.is_plain) tune(code, plan, limits);
     const kernel_form& form = plan.form;
     const int rows_at_once = form.threads * plan.blocks_per_row / plan.lanes * form.unroll;

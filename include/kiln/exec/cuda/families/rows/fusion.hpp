@@ -17,8 +17,9 @@ struct row_limits {
     static constexpr std::int64_t longest_across = 2048;
     /// Below this, writing a result for each row to memory would be a noticeable share of the traffic.
     static constexpr std::int64_t short_row = 128;
-    /// Across memory a reduction reads vectors, which makes up for more of that traffic.
+    /// Across memory each length has a kernel of its own, which only very short rows or very many repay.
     static constexpr std::int64_t short_across = 16;
+    static constexpr std::int64_t many_across = 1 << 17;
     /// The most rows that one thread reduces one after another.
     static constexpr std::int64_t most_nested = 512;
     static constexpr std::size_t most_inputs = 16;
@@ -88,7 +89,8 @@ inline bool is_worth_fusing(const program& code, bool spans_rows, std::int64_t l
     if (has_epilogue && is_small) return true;
     // With nothing after the fold, this family is only quicker than a reduction on many short rows.
     if (!has_epilogue && code.points() <= schedule_limits{}.small_points) return false;
-    return length <= (is_along ? row_limits::short_row : row_limits::short_across);
+    const bool fills_device = is_along || code.kept_size() >= row_limits::many_across;
+    return length <= (fills_device ? row_limits::short_row : row_limits::short_across);
 }
 
 inline bool may_need_cluster(const program& code) {

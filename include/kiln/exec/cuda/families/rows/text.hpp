@@ -94,7 +94,7 @@ __forceinline__ auto fold_row(const arguments& args, const share& mine, double o
         for (int i = 0; i < width; ++i) lifted[i] = Reducer::lift(element(values, k * width + i)...);
         parts[k] = mine.has(args, k) ? combine_as_tree<Reducer, width>(lifted) : Reducer::identity();
     }
-    auto total = combine_lanes<Reducer, use, fixed_lanes ? 32 : 1>(combine_as_tree<Reducer, held>(parts), mine.lanes / blocks_per_row, rows_of(args));
+    auto total = combine_lanes<Reducer, use, fixed_lanes ? 32 : 5>(combine_as_tree<Reducer, held>(parts), mine.lanes / blocks_per_row, rows_of(args));
     $combine_blocks
     return Reducer::finish(total, args.row_length, option);
 }
