@@ -1,5 +1,5 @@
-add_executable(kiln_benchmark algorithm_workloads.cpp main.cpp overheads.cpp reuse_workloads.cpp
-               spelling_workloads.cpp sweep.cpp workloads.cpp)
+add_executable(kiln_benchmark algorithm_workloads.cpp filter_workloads.cpp main.cpp overheads.cpp reuse_workloads.cpp
+               spelling_workloads.cpp stencil_sweep.cpp sweep.cpp workloads.cpp)
 set_target_properties(kiln_benchmark PROPERTIES UNITY_BUILD ON)
 target_link_libraries(kiln_benchmark PRIVATE kiln::compiled)
 if(KILN_HAS_MATH_LIBRARIES)

@@ -1,6 +1,7 @@
 """Times some rows of kiln's benchmark beside their peers on one GPU, and prints a table.
 
-Usage: compare_rows.py KILN_BENCHMARK NAME... A name is a row or a group. It needs CuPy, PyTorch and JAX.
+Usage: compare_rows.py KILN_BENCHMARK NAME... A name is a row, a group, or "sweep=stencil TEXT".
+It needs CuPy, PyTorch and JAX.
 """
 
 import sys
@@ -25,11 +26,13 @@ def main() -> None:
     print(f"| Workload | Kernels | First call, ms | Floor | kiln | {' | '.join(PEERS)} | kiln ÷ best peer |")
     print("|---|" + "--:|" * (len(PEERS) + 5))
     for name, own in rows.items():
-        work = group_peers.WORKLOADS.get(name)
-        times = peers.time_peers(work, is_fused=True) if work else peers.time_workload(name)
+        if name == "sweep":
+            continue
+        work = group_peers.sweep_stencil(name) if name.startswith("stencil ") else group_peers.WORKLOADS.get(name)
+        times = peers.time_peers(work, True, name.startswith("small")) if work else peers.time_workload(name)
         cells = map(number, [own["first_call_ms"], own.get("floor_us"), own["us"], *map(times.get, PEERS)])
         ratio = own["us"] / min(times.values())
-        print(f"| {name} | {own['kernels']} | {' | '.join(cells)} | {ratio:.2f} |", flush=True)
+        print(f"| {name} | {own.get('kernels', '')} | {' | '.join(cells)} | {ratio:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

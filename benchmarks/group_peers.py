@@ -1,12 +1,17 @@
-"""The workloads of spelling_workloads.cpp and reuse_workloads.cpp, for the peers."""
+"""The workloads of the groups spellings, reuse and filters, for the peers."""
 
 import itertools
+import re
+from collections.abc import Callable
 from functools import partial
 
+import cupy
 import torch
-from peers import Array, Module, Workload, cast
+from cupyx.scipy import ndimage
+from peers import Array, Module, Workload, cast, stencil
 
 SQUARE = [(8192, 8192)]
+IMAGE = (4096, 4096)
 COMPILERS = ("torch.compile", "JAX")
 EAGER = ("CuPy", "PyTorch")
 
@@ -23,6 +28,10 @@ def softmax(axis: int, xp: Module, x: Array) -> Array:
 
 def log_sum_exp(xp: Module, x: Array) -> Array:
     return xp.log(xp.exp(x - largest(xp, x, 0)).sum(0)) + largest(xp, x, 0)
+
+
+def batch_norm(xp: Module, x: Array) -> Array:
+    return (x - x.mean((0, 2, 3), keepdims=True)) / xp.sqrt(x.var((0, 2, 3), keepdims=True) + 1e-5)
 
 
 def red_points(xp: Module, u: Array) -> Array:
@@ -79,7 +88,63 @@ def nearest_point(xp: Module, x: Array, y: Array) -> Array:
     return torch.cdist(x, y).argmin(1)
 
 
+def by_cupy(function: Callable[..., Array], *shapes: tuple[int, ...]) -> Workload:
+    return Workload(lambda xp, *arrays: function(*arrays), list(shapes), peers=("CuPy",))
+
+
+def by_torch(function: Callable[..., Array], shape: tuple[int, ...]) -> Workload:
+    return Workload(lambda xp, x: function(x), [shape], peers=("PyTorch", "torch.compile"))
+
+
+def sweep_stencil(name: str) -> Workload:
+    """From a row's name, such as "stencil float32 (4737, 4737, 3) box 2 clamp"."""
+    _, dtype, *sides, form, radius_text, edges = re.findall(r"\w+", name)
+    extents, radius = tuple(map(int, sides)), int(radius_text)
+    rank = sum(extent > 4 for extent in extents)
+    shifts = list(itertools.product(range(-radius, radius + 1), repeat=rank))
+    shifts = [shift for shift in shifts if form == "box" or shift.count(0) >= rank - 1]
+
+    def weighted_sum(xp: Module, x: Array) -> Array:
+        source = x if edges in ("slices", "roll") else padded(xp, x, rank, radius, edges)
+
+        def neighbour(shift: tuple[int, ...]) -> Array:
+            if edges == "roll":
+                return xp.roll(x, tuple(-step for step in shift), tuple(range(rank)))
+            return source[tuple(slice(radius + s, source.shape[i] - radius + s) for i, s in enumerate(shift))]
+
+        wide = x.dtype if dtype == "float64" else xp.float32
+        terms = ((i % 7 + 1) / 64 * cast(xp, neighbour(shift), wide) for i, shift in enumerate(shifts))
+        return cast(xp, sum(terms), x.dtype)
+
+    return Workload(weighted_sum, [extents], getattr(torch, dtype), peers=COMPILERS)
+
+
+def padded(xp: Module, x: Array, rank: int, radius: int, edges: str) -> Array:
+    if xp is not torch:
+        return xp.pad(x, [(radius, radius)] * rank + [(0, 0)] * (x.ndim - rank), edges.replace("clamp", "edge"))
+    if edges == "constant":
+        return torch.nn.functional.pad(x, (0, 0) * (x.ndim - rank) + (radius, radius) * rank)
+    # PyTorch's own pad lacks some modes, and cannot leave a last axis alone.
+    for axis in range(rank):
+        n = x.shape[axis]
+        i = torch.arange(-radius, n + radius, device=x.device)
+        turn = 1 if edges == "symmetric" else 0
+        mirrored = torch.where(i < 0, -i - turn, torch.where(i >= n, 2 * n - 2 + turn - i, i))
+        x = x.index_select(axis, i % n if edges == "wrap" else i.clamp(0, n - 1) if edges == "clamp" else mirrored)
+    return x
+
+
 WORKLOADS = {
+    "gaussian": by_cupy(lambda a: ndimage.gaussian_filter(a, 2), IMAGE),
+    "sobel_magnitude": by_cupy(lambda a: cupy.hypot(ndimage.sobel(a, 0), ndimage.sobel(a, 1)), IMAGE),
+    "median_3x3": by_cupy(lambda a: ndimage.median_filter(a, 3), IMAGE),
+    "median_5x5": by_cupy(lambda a: ndimage.median_filter(a, 5), IMAGE),
+    "correlate_5x5": by_cupy(ndimage.correlate, IMAGE, (5, 5)),
+    "correlate_15x15": by_cupy(ndimage.correlate, IMAGE, (15, 15)),
+    "taps_129": by_cupy(ndimage.correlate1d, (1 << 24,), (129,)),
+    "taps_1025": by_cupy(ndimage.correlate1d, (1 << 24,), (1025,)),
+    "moving_average": by_torch(lambda a: a.unfold(0, 20, 1).mean(-1), (1 << 26,)),
+    "overlapping_pool": by_torch(lambda a: torch.nn.functional.max_pool2d(a, 3, 2), (4096, 113, 113)),
     "softmax_twice": Workload(partial(softmax, 1), SQUARE),
     "col_softmax": Workload(partial(softmax, 0), SQUARE),
     "col_log_sum_exp": Workload(log_sum_exp, SQUARE),
@@ -91,6 +156,17 @@ WORKLOADS = {
     "power_6": Workload(lambda xp, a: a**6, SQUARE),
     "power_2_2": Workload(lambda xp, a: a**2.2, SQUARE),
     "max_pool": Workload(lambda xp, a: xp.amax(a.reshape(4096, 2, 4096, 2), (1, 3)), SQUARE),
+    "every_second_column": Workload(lambda xp, a: a[:, ::2] * 1, SQUARE),
+    "matrix_times_vector": Workload(lambda xp, a, v: (a * v).sum(1), [*SQUARE, (8192,)]),
+    "outer_product": Workload(lambda xp, u, v: u[:, None] * v, [(8192,)] * 2),
+    "integer_division": Workload(lambda xp, a: a % 7 + a // 10, SQUARE, torch.int32),
+    "complex_exp": Workload(lambda xp, z: abs(z * xp.exp(z * 0.01)), SQUARE, torch.complex64, peers=(*EAGER, "JAX")),
+    "threshold": Workload(lambda xp, a: a > 50, SQUARE, has_pixels_first=True),
+    "batch_norm": Workload(batch_norm, [(128, 256, 56, 56)], peers=("PyTorch", *COMPILERS)),
+    "rotated_vectors": Workload(lambda xp, p, r: (p[:, None] * r).sum(2), [(30_000_000, 3), (3, 3)]),
+    "small_stencil": Workload(stencil, [(64, 64)]),
+    "small_softmax": Workload(partial(softmax, 1), [(64, 64)]),
+    "small_roll": Workload(lambda xp, a: xp.roll(a, 1, 0) + a, [(64, 64)]),
     "red_points": Workload(red_points, SQUARE),
     "shortest_paths": Workload(lambda xp, d: xp.minimum(d, d[:, 7, None] + d[7]), [(2800, 2800)]),
     "cross_products": Workload(cross_products, [(30_000_000, 3)] * 2),

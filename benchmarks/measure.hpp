@@ -63,4 +63,7 @@ report measure_overheads(const settings& run);
 /// Simple statements over many shapes and types, to find cliffs. Only cases whose name contains `filter` run.
 report measure_sweep(const settings& run, std::string_view filter);
 
+/// The sweep's stencils, against the larger of their memory floor and their arithmetic floor.
+report measure_stencils(const settings& run, std::string_view filter);
+
 } // namespace benchmark

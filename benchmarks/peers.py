@@ -173,6 +173,7 @@ def time_workload(name: str) -> dict[str, float]:
 
 def time_peers(work: Workload, is_fused: bool, is_small: bool = False) -> dict[str, float]:
     function, tensors = work.function, work.inputs()
+    jax.config.update("jax_enable_x64", work.dtype == torch.float64)
     torch.cuda.synchronize()
     calls = {
         "CuPy": partial(function, cupy, *map(cupy.from_dlpack, tensors)),

@@ -109,6 +109,73 @@ prepared max_pool(index shrink) {
         });
 }
 
+prepared every_second_column(index shrink) {
+    const auto a = square_input(shrink);
+    return checked(
+        6 * a.size(),
+        [=] {
+            return a(all, slice{{}, {}, 2});
+        },
+        [=](index i) { return a[2 * i]; });
+}
+
+prepared matrix_times_vector(index shrink) {
+    const input<float> a = square_input(shrink), v{side};
+    return checked(
+        4 * a.size(), [=] { return sum(a * v, 1); },
+        [=](index i) { return total(side, [&](index k) { return a[i * side + k] * v[k]; }); });
+}
+
+prepared outer_product(index shrink) {
+    const input<float> u{side / shrink}, v{side};
+    return checked(
+        4 * u.size() * side, [=] { return u(all, newaxis) * v; },
+        [=](index i) { return u[i / side] * v[i % side]; });
+}
+
+prepared integer_division(index shrink) {
+    const auto a = square_input<int>(shrink);
+    return checked(
+        8 * a.size(), [=] { return a % 7 + floor_divide(a, 10); },
+        [=](index i) { return std::fmod(a[i], 7) + std::floor(a[i] / 10); });
+}
+
+prepared complex_exponential(index shrink) {
+    const auto a = square_input(shrink);
+    const kiln::gpu_view<const std::complex<float>> z = eval(a * std::complex{1.F, 2.F});
+    return checked(
+        12 * a.size(), [=] { return abs(z * exp(z * 0.01)); },
+        [=](index i) { return std::sqrt(5) * a[i] * std::exp(0.01 * a[i]); });
+}
+
+prepared threshold(index shrink) {
+    const auto a = square_input<std::uint8_t>(shrink);
+    return checked(
+        2 * a.size(), [=] { return astype<std::uint8_t>(a > 50); },
+        [=](index i) { return a[i] > 50 ? 1.0 : 0.0; });
+}
+
+prepared batch_norm(index shrink) {
+    constexpr index channels = 256, area = 56 * 56;
+    const input<float> x{{std::max<index>(128 / shrink, 1), channels, 56, 56}};
+    const auto statement = [=] {
+        return (x - mean(x, {0, 2, 3}, keepdims)) / sqrt(var(x, {0, 2, 3}, keepdims) + 1e-5);
+    };
+    return checked(12 * x.size(), statement, [=](index i) {
+        const index count = x.size() / channels;
+        const auto average = [&](auto term) {
+            return total(count,
+                         [&](index k) {
+                             return term(x[(k / area * channels + i / area % channels) * area + k % area]);
+                         }) /
+                   static_cast<double>(count);
+        };
+        const double centre = average(std::identity{});
+        return (x[i] - centre) /
+               std::sqrt(average([&](double each) { return std::pow(each - centre, 2); }) + 1e-5);
+    });
+}
+
 prepared red_points(index shrink) {
     const auto a = square_input(shrink);
     const kiln::gpu_view<float> u = eval(*a);
@@ -154,6 +221,41 @@ prepared unit_vectors(index shrink) {
     return checked(
         8 * p.size(), [=] { return p / sqrt(sum(p * p, 1, keepdims)); },
         [=](index i) { return p[i] / std::hypot(p[i - i % 3], p[i - i % 3 + 1], p[i - i % 3 + 2]); });
+}
+
+prepared rotated_vectors(index shrink) {
+    const input<float> p{{30'000'000 / shrink, 3}}, turn{{3, 3}};
+    return checked(
+        8 * p.size(), [=] { return sum(p(all, newaxis) * turn, 2); },
+        [=](index i) { return total(3, [&](index k) { return p[i - i % 3 + k] * turn[i % 3 * 3 + k]; }); });
+}
+
+prepared small_stencil(index) {
+    const input<float> a{{64, 64}};
+    const slice m{1, -1}, lo{{}, -2}, hi{2, {}};
+    return checked(
+        0, [=] { return 0.25 * (a(lo, m) + a(hi, m) + a(m, lo) + a(m, hi)); },
+        [=](index i) {
+            const index at = (i / 62 + 1) * 64 + i % 62 + 1;
+            return (a[at - 64] + a[at + 64] + a[at - 1] + a[at + 1]) / 4;
+        });
+}
+
+prepared small_softmax(index) {
+    const input<float> a{{64, 64}};
+    const auto statement = [=] {
+        const auto e = exp(a - max(a, {1}, keepdims));
+        return e / sum(e, 1, keepdims);
+    };
+    return checked(0, statement, [=](index i) {
+        return std::exp(a[i]) / total(64, [&](index k) { return std::exp(a[i - i % 64 + k]); });
+    });
+}
+
+prepared small_roll(index) {
+    const input<float> a{{64, 64}};
+    return checked(
+        0, [=] { return roll(a, 1, 0) + a; }, [=](index i) { return a[(i + 63 * 64) % a.size()] + a[i]; });
 }
 
 template <index Count, index Length, int Axis>
@@ -229,10 +331,18 @@ std::vector<workload> spelling_workloads() {
             {"power_6", power<60>},
             {"power_2_2", power<22>},
             {"max_pool", max_pool},
+            {"every_second_column", every_second_column},
+            {"matrix_times_vector", matrix_times_vector},
+            {"outer_product", outer_product},
+            {"integer_division", integer_division},
+            {"complex_exp", complex_exponential},
+            {"threshold", threshold},
+            {"batch_norm", batch_norm},
             {"red_points", red_points},
             {"shortest_paths", shortest_paths_step},
             {"cross_products", cross_products},
             {"unit_vectors", unit_vectors},
+            {"rotated_vectors", rotated_vectors},
             {"stack_2000", stacked_arrays<2000, 256, 0>},
             {"stack_500_long", stacked_arrays<500, 131'072, 0>},
             {"stack_3_columns", stacked_arrays<3, 20'000'000, 1>},
@@ -240,7 +350,10 @@ std::vector<workload> spelling_workloads() {
             {"chain", chained_statements},
             {"sine_series_10", sine_series<10>},
             {"sine_series_100", sine_series<100>},
-            {"runge_kutta", runge_kutta_step}};
+            {"runge_kutta", runge_kutta_step},
+            {"small_stencil", small_stencil},
+            {"small_softmax", small_softmax},
+            {"small_roll", small_roll}};
 }
 
 } // namespace benchmark

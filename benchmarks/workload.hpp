@@ -29,6 +29,7 @@ const std::vector<workload>& workloads();
 /// Groups that run only when they are named, or one of their rows is.
 std::vector<workload> spelling_workloads();
 std::vector<workload> reuse_workloads();
+std::vector<workload> filter_workloads();
 
 std::vector<workload> with_algorithm_workloads(std::vector<workload> list);
 

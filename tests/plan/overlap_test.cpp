@@ -31,7 +31,7 @@ struct plan_of final : detail::memoryless_executor {
         temporaries.push_back(detail::checked_size("temporary", extents));
         return memoryless_executor::temporary(type, extents);
     }
-    void run(const detail::program& code) override { kernels.push_back(code); }
+    void note(const detail::program& code, const detail::schedule&) override { kernels.push_back(code); }
 };
 
 detail::assignment assigning(const array_like auto& target, const array_like auto& value) {

@@ -242,6 +242,7 @@ inline unsigned short round_to_half(double x) { return __builtin_bit_cast(unsign
 inline unsigned lanes_that_agree(unsigned digit, unsigned bit) {
     return __ballot_sync(~0U, digit & bit) ^ (digit & bit ? 0 : ~0U);
 }
+inline const void* hidden(const void* place) { return place; }
 inline void prefetch(const void* place) { stand_in::touch(place, 1, false); }
 inline void wait_for_earlier_kernels() {}
 inline void let_later_kernels_start() {}

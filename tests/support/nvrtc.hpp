@@ -11,7 +11,7 @@ namespace testing {
 
 inline constexpr int any_driver = 13;
 
-/// Compiles the kernels of a statement, and returns how each was scheduled.
+/// Compiles the kernels of a statement, and returns how each but a stencil was scheduled.
 inline std::vector<kiln::detail::any_schedule> compile(std::span<const kiln::detail::node_ptr> values,
                                                        const kiln::detail::schedule_limits& limits = {}) {
     static const kiln::detail::compiler nvrtc{90, any_driver};
@@ -20,7 +20,7 @@ inline std::vector<kiln::detail::any_schedule> compile(std::span<const kiln::det
         INFO(launch.source.text);
         CHECK(!contains(launch.source.text, "#include"));
         CHECK(nvrtc.compile(launch.source.text, launch.source.options).starts_with("\177ELF"));
-        plans.push_back(launch.plan);
+        if (launch.plan) plans.push_back(*launch.plan);
     }
     return plans;
 }

@@ -127,9 +127,8 @@ KILN_API index_expr indices_along(std::string_view operation, int rank, int axis
 KILN_API index_expr in_range(const index_expr& indices, std::int64_t extent, index_mode mode) {
     if (mode == clamp || extent == 1) return apply<ops::clamp_index>(indices, extent);
     if (mode == wrap) return apply<ops::wrap_index>(indices, extent);
-    const std::int64_t period = mode == symmetric ? 2 * extent : 2 * extent - 2;
-    const index_expr phase = apply<ops::wrap_index>(indices, period);
-    return minimum(phase, period - (mode == symmetric ? 1 : 0) - phase);
+    if (mode == reflect) return apply<ops::reflect_index>(indices, extent);
+    return apply<ops::symmetric_index>(indices, extent);
 }
 
 } // namespace kiln::detail

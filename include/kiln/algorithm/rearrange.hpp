@@ -26,6 +26,13 @@ public:
         }
     }
 
+    static pad_widths each_axis(const shape& before, const shape& after) {
+        pad_widths made = 0;
+        made.before_ = before;
+        made.after_ = after;
+        return made;
+    }
+
     /// Refuses widths that are negative or do not suit the rank.
     std::array<std::int64_t, 2> along(int axis, int rank) const;
 
@@ -91,7 +98,10 @@ template <array_like A, scalar Constant = bool>
 auto pad(const A& x, const detail::pad_widths& widths, Constant constant = {}) {
     const detail::expr_of<A> outside = constant;
     const detail::padding parts = detail::pad_for_constant(node_of(x), widths);
-    return detail::expr_of<A>{where(parts.is_inside, detail::expr_of<A>{parts.padded}, outside)};
+    // Unlike the function `where`, this does not widen half, so a stencil sees the array itself.
+    using T = detail::element_of<A>;
+    std::array operands{node_of(parts.is_inside), parts.padded, node_of(outside)};
+    return expr<T>{detail::make_call(detail::operation_for<detail::ops::where, bool, T, T>, operands)};
 }
 
 template <array_like A>

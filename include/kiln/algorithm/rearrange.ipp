@@ -123,14 +123,16 @@ KILN_API node_ptr pad(const node_ptr& source, const pad_widths& widths, index_mo
 
 KILN_API padding pad_for_constant(const node_ptr& source, const pad_widths& widths) {
     const int rank = source->extents.rank();
-    expr<bool> is_inside = true;
+    std::optional<expr<bool>> tests;
     shape extents = source->extents;
     for (int axis = 0; axis < rank; ++axis) {
         const auto [before, after] = widths.along(axis, rank);
         if (before + after == 0) continue;
         const index_expr index = indices_along("pad", rank, axis, extents[axis] += before + after);
-        is_inside = is_inside && index >= before && index < before + source->extents[axis];
+        const expr<bool> test = apply<ops::is_within>(index - before, source->extents[axis]);
+        tests = tests ? *tests && test : test;
     }
+    const expr<bool> is_inside = tests.value_or(true);
     if (source->size > 0) return {pad(source, widths, clamp), is_inside};
     context_state& where = device_of("pad", {source});
     const node_ptr zero = make_array("pad", source->type, {}, context{where});

@@ -14,6 +14,8 @@ struct window {
         std::int64_t start = 0;
         std::int64_t step = 0;
         int follows = 0;
+        /// In a sliding window, the window's index along this axis is added too.
+        int slides_with = -1;
 
         bool operator==(const source_axis&) const = default;
     };
@@ -33,6 +35,8 @@ struct window {
         for (int axis = 0; axis < source_rank; ++axis) {
             result.offset += original.strides[axis] * source[axis].start;
             result.strides[source[axis].follows] += original.strides[axis] * source[axis].step;
+            if (source[axis].slides_with >= 0)
+                result.strides[source[axis].slides_with] += original.strides[axis];
         }
         return result;
     }
@@ -168,6 +172,16 @@ inline window expanded(const shape& source, const axes& places) {
             ++axis;
         }
     }
+    return result;
+}
+
+/// A new last axis walks so many neighbours along `axis`, which has at least that many.
+inline window sliding(const shape& source, int axis, std::int64_t length) {
+    window result;
+    for (int each = 0; each < source.rank(); ++each)
+        result.walk(each, source[each] - (each == axis ? length - 1 : 0));
+    result.source[axis].slides_with = source.rank();
+    result.extents.push_back(length);
     return result;
 }
 

@@ -11,19 +11,33 @@ namespace kiln::detail {
 class memoryless_executor : public executor {
 public:
     node_ptr temporary(dtype type, const shape& extents) override {
-        return make_leaf({{}, row_major(extents)}, type, extents, checked_size("evaluate", extents), nullptr);
+        // Distinct offsets keep two of them from being taken for parts of one array.
+        const layout place = row_major(extents, ++temporaries_ % 4096 << 44U);
+        return make_leaf({{}, place}, type, extents, checked_size("evaluate", extents), nullptr);
     }
 
     fold_policy folds() const override { return families::rows::policy_for(limits_); }
+    std::int64_t stencil_threshold() const override { return limits_.small_points; }
+
+    bool run_if_stencil(const program& kernel) override {
+        const auto plan = families::stencil::schedule::choose(kernel, stencil_, limits_);
+        if (plan) note(stencil_.code, *plan);
+        return plan.has_value();
+    }
+
+    void run(const program& kernel) override { note(kernel, common_part(schedule_for(kernel))); }
 
 protected:
     explicit memoryless_executor(const schedule_limits& limits) : limits_(limits) {}
     ~memoryless_executor() = default;
 
     any_schedule schedule_for(const program& kernel) const { return choose_schedule(kernel, limits_); }
+    virtual void note(const program& kernel, const schedule& plan) = 0;
 
 private:
     schedule_limits limits_;
+    std::int64_t temporaries_ = 0;
+    families::stencil::neighbourhood stencil_;
 };
 
 /// Plans an evaluation, and only notes the kernels.
@@ -32,7 +46,8 @@ public:
     struct launch {
         kernel_source source;
         std::string summary;
-        any_schedule plan;
+        /// Nothing for a stencil.
+        std::optional<any_schedule> plan;
     };
 
     std::vector<launch> launches;
@@ -57,10 +72,13 @@ public:
     }
 
 private:
+    void note(const program& kernel, const schedule& plan) override {
+        launches.push_back({plan.write(kernel), plan.summary(kernel), {}});
+    }
+
     void run(const program& kernel) override {
-        const any_schedule chosen = schedule_for(kernel);
-        const schedule& plan = common_part(chosen);
-        launches.push_back({plan.write(kernel), plan.summary(kernel), chosen});
+        memoryless_executor::run(kernel);
+        launches.back().plan = schedule_for(kernel);
     }
 };
 

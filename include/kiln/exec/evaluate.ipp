@@ -89,6 +89,19 @@ private:
         }
     }
 
+    bool run_if_stencil(const program& kernel) override {
+        const bool has_run = per_thread<launcher>::get().run_if_stencil(kernel, *stream_, has_launched_,
+                                                                        [this] { compile_the_rest(); });
+        has_launched_ = has_launched_ || has_run;
+        return has_run;
+    }
+
+    std::int64_t stencil_threshold() const override {
+        const context_state& where = stream_->context;
+        return where.is_host() ? std::numeric_limits<std::int64_t>::max()
+                               : per_thread<launcher>::get().limits_for(where).small_points;
+    }
+
     fold_policy folds() const override {
         const context_state& where = stream_->context;
         return families::rows::policy_for(where.is_host() ? schedule_limits{.largest_cluster = 1}
@@ -215,7 +228,8 @@ KILN_API void feed(std::span<const node_ptr> values, const shape& extents, axis_
 
 KILN_API std::string explain(std::span<const node_ptr> values) {
     const context_state& where = context_for("explain", values);
-    const dry_run notes{values, where.is_host() ? schedule_limits{} : schedule_limits::for_device(where)};
+    const dry_run notes{values,
+                        where.is_host() ? schedule_limits{} : per_thread<launcher>::get().limits_for(where)};
     const std::vector<dry_run::launch>& launches = notes.launches;
 
     std::string summary = fmt::format("{} kernel{}\n", launches.size(), launches.size() == 1 ? "" : "s");

@@ -21,11 +21,10 @@ private:
     look_ahead(const context_state& where, const schedule_limits& limits)
         : memoryless_executor(limits), context_(where) {}
 
-    void run(const program& kernel) override {
-        const any_schedule chosen = schedule_for(kernel);
+    void note(const program& kernel, const schedule& plan) override {
         key_.restart(kernel, context_);
-        add_form(key_, common_part(chosen));
-        if (seen_.emplace(key_.text()).second) sources_.push_back(common_part(chosen).write(kernel));
+        add_form(key_, plan);
+        if (seen_.emplace(key_.text()).second) sources_.push_back(plan.write(kernel));
     }
 
     const context_state& context_;

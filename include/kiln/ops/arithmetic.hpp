@@ -16,7 +16,8 @@ struct add {
                                    {.boolean = "a || b",
                                     .integer = "($U)a + ($U)b",
                                     .floating = "a + b",
-                                    .complex = "{a.re + b.re, a.im + b.im}"}};
+                                    .complex = "{a.re + b.re, a.im + b.im}"},
+                                   operation_kind::addition};
     template <class T>
     static T host(T a, T b) {
         if constexpr (std::integral<T>)
@@ -31,7 +32,8 @@ struct subtract {
         "subtract",
         type_rule::promoted,
         cost{1},
-        {.integer = "($U)a - ($U)b", .floating = "a - b", .complex = "{a.re - b.re, a.im - b.im}"}};
+        {.integer = "($U)a - ($U)b", .floating = "a - b", .complex = "{a.re - b.re, a.im - b.im}"},
+        operation_kind::subtraction};
     template <class T>
     static T host(T a, T b) {
         if constexpr (std::integral<T>)
@@ -48,7 +50,8 @@ struct multiply {
                                    {.boolean = "a && b",
                                     .integer = "($U)a * ($U)b",
                                     .floating = "a * b",
-                                    .complex = {"complex_multiply(a, b)", helpers::complex_multiply}}};
+                                    .complex = {"complex_multiply(a, b)", helpers::complex_multiply}},
+                                   operation_kind::multiplication};
     template <class T>
     static T host(T a, T b) {
         if constexpr (std::same_as<T, bool>) {
@@ -246,9 +249,10 @@ struct floor_divide {
                                    type_rule::numeric,
                                    cost{53},
                                    {.integer = R"(
-if (b == 0) return 0;
-if (b == -1) return 0 - ($U)a;
-return a / b - (a % b != 0 && (a < 0) != (b < 0));
+// With no branch, points that have one divisor share its reciprocal. A negative quotient is ~(~n / size).
+const $U size = b < 0 ? 0 - ($U)b : b | (b == 0), n = b < 0 ? 0 - ($U)a : a;
+const $U flip = (b < 0 ? a > 0 : a < 0) ? ~($U)0 : 0;
+return ((n ^ flip) / size ^ flip) & (b == 0 ? 0 : ~($U)0);
 )",
                                     .unsigned_integer = "b == 0 ? 0 : a / b",
                                     .floating = R"(

@@ -66,7 +66,8 @@ struct bitwise_right_shift {
 };
 
 struct logical_and {
-    static constexpr definition is{"logical_and", type_rule::truth, cost{1}, {.boolean = "a && b"}};
+    static constexpr definition is{
+        "logical_and", type_rule::truth, cost{1}, {.boolean = "a && b"}, operation_kind::conjunction};
     static bool host(bool a, bool b) { return a && b; }
 };
 

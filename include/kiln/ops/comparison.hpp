@@ -103,7 +103,8 @@ struct fmin {
 };
 
 struct where {
-    static constexpr definition is{"where", type_rule::promoted, cost{1}, {.any = "a ? b : c"}};
+    static constexpr definition is{
+        "where", type_rule::promoted, cost{1}, {.any = "a ? b : c"}, operation_kind::selection};
     static auto host(bool a, auto b, auto c) { return a ? b : c; }
 };
 

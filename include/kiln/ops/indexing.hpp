@@ -23,16 +23,21 @@ struct take {
     static constexpr definition is{names[static_cast<std::size_t>(dtype_of<T>)],
                                    type_rule::promoted,
                                    cost{4},
-                                   {.any = "((const $R*)a)[b]"}};
+                                   {.any = "((const $R*)a)[b]"},
+                                   operation_kind::gather};
     static T host(std::uint64_t address, std::int64_t offset) { return elements_at<T>(address)[offset]; }
 };
 
-/// These three bring an index into [0, extent), which is not empty.
+/// These five bring an index into [0, extent), which is not empty.
 struct wrap_index {
-    static constexpr definition is{"wrap", type_rule::promoted, cost{14}, {.any = R"(
+    static constexpr definition is{"wrap",
+                                   type_rule::promoted,
+                                   cost{14},
+                                   {.any = R"(
 if (a < 0) a += b;
 if (a >= 0 && a < b) return a;
-return a % b < 0 ? a % b + b : a % b;)"}};
+return a % b < 0 ? a % b + b : a % b;)"},
+                                   operation_kind::wrapped_index};
     static std::int64_t host(std::int64_t index, std::int64_t extent) {
         if (index >= 0 && index < extent) return index;
         return index % extent < 0 ? index % extent + extent : index % extent;
@@ -40,10 +45,45 @@ return a % b < 0 ? a % b + b : a % b;)"}};
 };
 
 struct clamp_index {
-    static constexpr definition is{
-        "clamp", type_rule::promoted, cost{8}, {.any = "a < 0 ? 0 : a < b ? a : b - 1"}};
+    static constexpr definition is{"clamp",
+                                   type_rule::promoted,
+                                   cost{8},
+                                   {.any = "a < 0 ? 0 : a < b ? a : b - 1"},
+                                   operation_kind::clamped_index};
     static std::int64_t host(std::int64_t index, std::int64_t extent) {
         return std::clamp<std::int64_t>(index, 0, extent - 1);
+    }
+};
+
+/// The extent is at least 2.
+struct reflect_index {
+    static constexpr definition is{"reflect",
+                                   type_rule::promoted,
+                                   cost{18},
+                                   {.any = R"(
+const long long period = 2 * b - 2;
+if (a <= -period || a >= period) a %= period;
+if (a < 0) a = -a;
+return a < b ? a : period - a;)"},
+                                   operation_kind::reflected_index};
+    static std::int64_t host(std::int64_t index, std::int64_t extent) {
+        const std::int64_t phase = wrap_index::host(index, 2 * extent - 2);
+        return std::min(phase, 2 * extent - 2 - phase);
+    }
+};
+
+struct symmetric_index {
+    static constexpr definition is{"symmetric",
+                                   type_rule::promoted,
+                                   cost{18},
+                                   {.any = R"(
+if (a < 0) a = -1 - a;
+if (a >= 2 * b) a %= 2 * b;
+return a < b ? a : 2 * b - 1 - a;)"},
+                                   operation_kind::symmetric_index};
+    static std::int64_t host(std::int64_t index, std::int64_t extent) {
+        const std::int64_t phase = wrap_index::host(index, 2 * extent);
+        return std::min(phase, 2 * extent - 1 - phase);
     }
 };
 
@@ -58,6 +98,12 @@ return 0;)"}};
         __atomic_store_n(reinterpret_cast<std::int64_t*>(alarm), 1, __ATOMIC_RELAXED);
         return 0;
     }
+};
+
+struct is_within {
+    static constexpr definition is{
+        "within", type_rule::promoted, cost{2}, {.any = "($U)a < ($U)b"}, operation_kind::range_test};
+    static bool host(std::int64_t index, std::int64_t extent) { return index >= 0 && index < extent; }
 };
 
 /// How many of the sorted elements at an address come before a value, or with `takes_equal`, not after it.

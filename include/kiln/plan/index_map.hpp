@@ -40,11 +40,13 @@ public:
     index_map behind(const window& view, int source_rank) const {
         index_map result{0};
         for (int axis = 0; axis < source_rank; ++axis) {
-            const auto [start, step, follows] = view.source[axis];
+            const auto [start, step, follows, slides_with] = view.source[axis];
             layout& index = result.from_end_[source_rank - 1 - axis] = layout{start};
             if (step != 0 && view.extents[follows] > 1) {
                 accumulate(index, from_end_[view.extents.rank() - 1 - follows], step);
             }
+            if (slides_with >= 0 && view.extents[slides_with] > 1)
+                accumulate(index, from_end_[view.extents.rank() - 1 - slides_with], 1);
         }
         return result;
     }

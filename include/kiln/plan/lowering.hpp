@@ -114,7 +114,9 @@ private:
         scalar_value address{dtype::u64, {}};
         if (const node* array = held.arity == 0 ? &held : stages_.result_of(held)) {
             const array_operand elements = elements_of(*array);
-            const std::byte* first = elements.address();
+            // Where there is no memory, the offset still tells arrays apart.
+            const auto first = elements.memory ? reinterpret_cast<std::intptr_t>(elements.address())
+                                               : elements.place.offset * elements.element_bytes();
             std::memcpy(address.bytes.data(), &first, sizeof first);
             code_.reached.push_back({elements.memory, intent});
         } else {

@@ -53,7 +53,22 @@ enum class operation_kind : std::uint8_t {
     /// It is `a / b`, correctly rounded for real numbers.
     division,
     /// The calls at an aligned run of a counter's values have most of their work in common.
-    shares_work
+    shares_work,
+    /// `a + b`, `a - b`, `a * b`, `a && b` and `a ? b : c`.
+    addition,
+    subtraction,
+    multiplication,
+    conjunction,
+    selection,
+    /// Index a is brought into [0, b) as the index_mode of that name says.
+    wrapped_index,
+    clamped_index,
+    reflected_index,
+    symmetric_index,
+    /// Whether index a is in [0, b).
+    range_test,
+    /// The element at offset b from address a.
+    gather
 };
 
 /// An elementwise function for one list of parameter types.

@@ -16,6 +16,7 @@ public:
     /// Every value is read before any target is written. `are_new` promises that no value reads a target.
     void run(std::span<const assignment> statement, bool are_new, executor& target) {
         executor_ = &target;
+        stencil_threshold_ = target.stencil_threshold();
         if (are_new || statement.size() == 1) {
             run_in_place(statement, true);
         } else if (!can_share_kernel(statement) || !run_in_place(statement, false)) {
@@ -37,7 +38,7 @@ public:
             lowering_.restart(extents, walked);
             for (const node_ptr& each : values)
                 code_.add(output{lowering_.lower(*each), {dtype::i64, true, nullptr, row_major(extents)}});
-            if (lowering_.missing().empty()) return dispatch(consume);
+            if (lowering_.missing().empty()) return dispatch(code_, consume);
         }
     }
 
@@ -109,6 +110,9 @@ private:
             }
             lower_elementwise(together_, extents, false);
             if (together_.size() > program::usual_outputs && !fits_one_kernel(code_)) {
+                if (lowering_.missing().empty() && together_.size() == remaining_.size() &&
+                    write_if_stencil(together_))
+                    return true;
                 if (!may_write_early) return false;
                 most_outputs = program::usual_outputs;
             } else if (!lowering_.missing().empty()) {
@@ -270,6 +274,15 @@ private:
         for (std::size_t i = 0; i < work.size(); ++i) copy(*temporaries[i], *work[i].target);
     }
 
+    /// The arithmetic of many rolls is too much for a general kernel, but none of it is left in a stencil.
+    bool write_if_stencil(std::span<const assignment> work) {
+        if (code_.points() <= stencil_threshold_) return false;
+        for (std::size_t i = 0; i < work.size(); ++i) aim(i, work[i]);
+        const auto is_overwritten = [&](const array_operand& input) { return overwrites(code_, input); };
+        return !overwrites_reached(code_) && std::ranges::none_of(code_.inputs, is_overwritten) &&
+               executor_->run_if_stencil(code_);
+    }
+
     void aim(std::size_t index, const assignment& at) {
         output& result = code_.outputs[index];
         result.target = elements_of(*at.target);
@@ -292,15 +305,36 @@ private:
         dispatch();
     }
 
-    void dispatch(callback<const program&> finish) {
-        collapse(code_);
-        fits_one_kernel(code_) ? finish(code_) : splitter{code_, *executor_}.run(finish);
+    void dispatch(program& code, callback<const program&> finish) {
+        collapse(code);
+        if (fits_one_kernel(code)) return finish(code);
+        splitter{code, *executor_}.run([this](const program& early) { executor_->run(early); }, finish);
+    }
+    void run_generally(program& code) {
+        dispatch(code, [this](const program& last) { executor_->run(last); });
     }
     void dispatch() {
-        dispatch([this](const program& last) { executor_->run(last); });
+        if (code_.points() <= stencil_threshold_ || !run_as_stencils()) run_generally(code_);
+    }
+
+    /// A stencil with too many taps for one kernel is cut into pieces that are still stencils.
+    [[gnu::noinline]] bool run_as_stencils() {
+        if (executor_->run_if_stencil(code_)) return true;
+        const array_operand* main = code_.largest_input();
+        if (!main || code_.has_rows()) return false;
+        if (std::cmp_less_equal(std::ranges::count(code_.inputs, main->memory, &array_operand::memory),
+                                most_taps))
+            return false;
+        const auto run_piece = [this](program piece) {
+            if (!executor_->run_if_stencil(piece)) run_generally(piece);
+        };
+        splitter{code_, *executor_, {6 * most_taps, 3 * most_taps / 2, most_taps + 5}}.run(run_piece,
+                                                                                           run_piece);
+        return true;
     }
 
     executor* executor_ = nullptr;
+    std::int64_t stencil_threshold_ = 0;
     bool may_write_early_ = false;
     stages stages_;
     program code_;

@@ -156,7 +156,11 @@ struct program {
     std::int64_t kept_size() const { return size_where(axis_role::kept); }
     std::int64_t reduced_size() const { return size_where(axis_role::reduced); }
     std::int64_t row_length() const { return size_where(axis_role::in_row); }
-    std::int64_t points() const { return kept_size() * reduced_size() * row_length(); }
+    std::int64_t points() const {
+        std::int64_t size = 1;
+        for (const std::int64_t extent : extents) size *= extent;
+        return size;
+    }
 
     bool varies_along(const array_operand& array, axis_role role) const {
         for (int axis = 0; axis < extents.rank(); ++axis) {
@@ -250,6 +254,10 @@ class executor {
 public:
     /// An uninitialised row-major array.
     virtual node_ptr temporary(dtype type, const shape& extents) = 0;
+    /// Runs a program that is not collapsed, and may exceed a kernel's usual bounds, if it is a stencil.
+    virtual bool run_if_stencil(const program& kernel) = 0;
+    /// No program with this many points or fewer is taken for a stencil.
+    virtual std::int64_t stencil_threshold() const = 0;
     /// The program is collapsed and within a kernel's bounds, and has at least one result. No output overlaps
     /// an input, except element for element.
     virtual void run(const program& kernel) = 0;

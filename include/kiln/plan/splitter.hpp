@@ -27,16 +27,23 @@ inline bool fits_one_kernel(const program& code) {
 /// go through temporary arrays, and only the last kernel writes the outputs.
 class splitter {
 public:
+    /// The most that a piece may have.
+    struct bounds {
+        std::size_t steps, scalars, arrays;
+    };
+
     splitter(const program& whole, executor& target)
-        : whole_(whole), target_(target), last_use_(whole.steps.size()) {
+        : splitter(whole, target, {program::max_steps, program::max_scalars, whole.max_arrays()}) {}
+
+    splitter(const program& whole, executor& target, bounds most)
+        : whole_(whole), target_(target), most_(most), last_use_(whole.steps.size()) {
         for (std::size_t i = 0; i < whole.steps.size(); ++i) {
             for (const value argument : whole.steps[i].used()) note_use(argument, i);
         }
         for (const output& result : whole.outputs) note_use(result.source, whole.steps.size());
     }
 
-    /// Hands the last kernel to `finish`, and the others to the executor.
-    void run(callback<const program&> finish) {
+    void run(callback<const program&> run_early, callback<const program&> finish) {
         for (;;) {
             const std::size_t end = choose_end();
             const bool is_last = end == whole_.steps.size();
@@ -45,7 +52,7 @@ public:
             for (std::size_t i = start_; i < end; ++i) copy_step(i);
             is_last ? copy_outputs() : spill(end);
             // A reduction over nothing still has results, but no values to pass on.
-            if (piece_.kept_size() > 0) is_last ? finish(piece_) : target_.run(piece_);
+            if (piece_.kept_size() > 0) is_last ? finish(piece_) : run_early(piece_);
             if (is_last) return;
             std::erase_if(spilled_, [&](const auto& held) { return last_use_[held.first] < end; });
             start_ = end;
@@ -143,13 +150,13 @@ private:
 
     bool has_room(const step& next, std::size_t crossing) const {
         const std::size_t arity = next.arity();
-        return piece_.steps.size() < program::max_steps &&
-               piece_.scalars.size() + arity <= program::max_scalars &&
-               piece_.inputs.size() + crossing + arity + 1 <= whole_.max_arrays();
+        return piece_.steps.size() < most_.steps && piece_.scalars.size() + arity <= most_.scalars &&
+               piece_.inputs.size() + crossing + arity + 1 <= most_.arrays;
     }
 
     const program& whole_;
     executor& target_;
+    bounds most_;
     std::vector<std::size_t> last_use_;
     std::size_t start_ = 0;
     program piece_;

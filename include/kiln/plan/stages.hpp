@@ -4,9 +4,13 @@
 #include <kiln/plan/node_table.hpp>
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 namespace kiln::detail {
+
+/// Of one array, in one kernel.
+inline constexpr std::size_t most_taps = 128;
 
 /// Finds the nodes of a statement that cannot simply be computed wherever they are needed, and holds the
 /// result of each for as long as something needs it.
@@ -173,8 +177,11 @@ private:
         const int threshold = value.size <= next.largest_array
                                   ? cost_worth_storing / std::max(next.uses / 8, 1)
                                   : cost_worth_storing_broadcast;
+        // Such as a padded array, whose views no one kernel could all read.
+        const bool has_many_views =
+            std::cmp_greater(next.uses, most_taps) && value.size <= 2 * next.largest_array;
         const bool is_worth_storing =
-            next.is_shared && (next.cost >= threshold || next.views == views_worth_storing);
+            next.is_shared && (next.cost >= threshold || next.views == views_worth_storing || has_many_views);
         const bool is_stored = is_worth_storing || next.is_stored || value.as<node::store>();
         next.is_stage = is_stored || value.as<node::reduce>();
         if (is_stored) next.cost = next.views = 0;

@@ -16,6 +16,8 @@ node_ptr make_expand_dims(const node_ptr& source, const axes& places);
 node_ptr make_moveaxis(const node_ptr& source, const axes& from, const axes& to);
 node_ptr make_diagonal(const node_ptr& source, std::int64_t offset, std::int64_t first, std::int64_t second);
 node_ptr make_broadcast(const node_ptr& source, const shape& target);
+/// Null axes mean all, in order.
+node_ptr make_sliding_windows(const node_ptr& source, const shape& lengths, const axes* along);
 node_ptr make_reshape(const node_ptr& source, const shape& wanted);
 
 /// Both operands of NumPy's dot, arranged so that the sum of their products over the last axis is the answer.

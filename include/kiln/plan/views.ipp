@@ -60,6 +60,33 @@ KILN_API node_ptr make_broadcast(const node_ptr& source, const shape& target) {
     return make_view(source, stretched(source->extents, target));
 }
 
+KILN_API node_ptr make_sliding_windows(const node_ptr& source, const shape& lengths, const axes* along) {
+    constexpr std::string_view name = "sliding_window_view";
+    const int rank = source->extents.rank();
+    if (lengths.rank() != (along ? along->rank() : rank)) {
+        throw shape_error(fmt::format("{}: window {} does not suit {} {}; give one length for each axis",
+                                      name, to_string(lengths), along ? "axes" : "shape",
+                                      to_string(along ? *along : source->extents)));
+    }
+    if (rank + lengths.rank() > max_rank) {
+        throw shape_error(fmt::format("{}: shape {} and window {} would have more than {} axes together",
+                                      name, to_string(source->extents), to_string(lengths), max_rank));
+    }
+    node_ptr result = source;
+    for (int i = 0; i < lengths.rank(); ++i) {
+        const int axis = along ? checked_axis(name, (*along)[i], rank) : i;
+        if (lengths[i] < 0)
+            throw value_error(fmt::format("{}: window {} has a negative length", name, to_string(lengths)));
+        if (lengths[i] > result->extents[axis]) {
+            throw shape_error(
+                fmt::format("{}: window {} is longer than axis {} of shape {}; pad the array first", name,
+                            to_string(lengths), axis, to_string(source->extents)));
+        }
+        result = make_view(result, sliding(result->extents, axis, lengths[i]));
+    }
+    return result;
+}
+
 KILN_API node_ptr make_reshape(const node_ptr& source, const shape& wanted) {
     const shape extents = resolve_reshape(source->extents, wanted);
     if (const auto* elements = source->as<node::leaf>(); elements && source->is_flat) {

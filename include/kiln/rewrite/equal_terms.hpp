@@ -117,7 +117,7 @@ private:
             add(role->function->fingerprint);
             add(std::bit_cast<std::uint64_t>(role->option));
         } else if (const auto* view = term.as<window>()) {
-            for (const auto [start, step, follows] : view->source.values) {
+            for (const auto [start, step, follows, slides_with] : view->source.values) {
                 add(start);
                 add(step);
             }

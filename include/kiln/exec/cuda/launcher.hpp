@@ -43,6 +43,19 @@ public:
               {.runs_backwards = last_ran_backwards_, .takes = known.takes});
     }
 
+    /// The program is not collapsed.
+    bool run_if_stencil(const program& whole, stream_state& stream, bool continues_statement,
+                        callback<> before_compiling) {
+        const auto plan = families::stencil::schedule::choose(whole, stencil_, limits_for(stream.context));
+        if (!plan) return false;
+        signature_.restart(stencil_.code, stream.context);
+        const loaded_kernel& kernel = kernel_for(stencil_.code, *plan, stream.context, before_compiling);
+        last_ran_backwards_ = plan->runs_backwards(continues_statement && !last_ran_backwards_);
+        accesses_.clear();
+        start(kernel, *plan, stencil_.code, stream, {.runs_backwards = last_ran_backwards_});
+        return true;
+    }
+
     void run(const flat_statement& statement, stream_state& stream) {
         context_state& where = stream.context;
         known_launch& known = slot_for(recent_statements_, statement.key());
@@ -144,6 +157,7 @@ private:
     bool last_ran_backwards_ = false;
     signature signature_;
     program lowered_;
+    families::stencil::neighbourhood stencil_;
     recent_launches recent_programs_;
     recent_launches recent_statements_;
     kernel_table kernels_;

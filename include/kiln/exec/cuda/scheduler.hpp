@@ -3,13 +3,15 @@
 #include <kiln/exec/cuda/families/elementwise/family.hpp>
 #include <kiln/exec/cuda/families/reduction/family.hpp>
 #include <kiln/exec/cuda/families/rows/family.hpp>
+#include <kiln/exec/cuda/families/stencil/family.hpp>
 #include <kiln/exec/cuda/families/tiles/family.hpp>
 
 #include <variant>
 
 namespace kiln::detail {
 
-/// The families, in the order in which they are asked. Together they take every program.
+/// The families, in the order in which they are asked. Together they take every program. A stencil is found
+/// earlier, by its family's `choose`.
 using any_schedule = std::variant< //
     families::rows::schedule,      //
     families::reduction::schedule, //

@@ -16,6 +16,8 @@ public:
 
     /// Each is a long long.
     virtual void numbers(std::initializer_list<number> members) = 0;
+    /// An array of long long.
+    virtual void table(std::string_view name, std::span<const std::int64_t> entries) = 0;
     /// An `axis` for each extent, which divides by it quickly. There must be `rank` of them.
     virtual void axes(std::string_view name, const shape& extents) = 0;
 

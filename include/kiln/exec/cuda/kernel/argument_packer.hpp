@@ -21,6 +21,10 @@ public:
         for (const number& each : members) add(each.value);
     }
 
+    void table(std::string_view, std::span<const std::int64_t> entries) override {
+        for (const std::int64_t each : entries) add(each);
+    }
+
     void axes(std::string_view, const shape& extents) override {
         for (const std::int64_t extent : extents) add_axis(extent);
     }

@@ -20,6 +20,9 @@ public:
         declare("long long " + names);
     }
 
+    void table(std::string_view name, std::span<const std::int64_t> entries) override {
+        declare(fmt::format("long long {}[{}]", name, entries.size()));
+    }
     void axes(std::string_view name, const shape&) override { declare(fmt::format("axis {}[rank]", name)); }
     void pointer(std::string_view declaration, const region&, use) override { declare(declaration); }
     void scratch(std::string_view declaration, std::size_t) override { declare(declaration); }

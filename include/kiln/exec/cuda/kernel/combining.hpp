@@ -81,6 +81,23 @@ struct outputs {
 
 )"sv;
 
+inline constexpr std::string_view last_block =
+    R"(// True in the block that is last to have published its partial results. The ticket wraps back to 0 for the next
+// kernel.
+__forceinline__ bool is_last_to_arrive(unsigned* ticket, unsigned blocks) {
+    __shared__ bool is_last;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence();
+        is_last = atomicInc(ticket, blocks - 1) == blocks - 1;
+        __threadfence();
+    }
+    __syncthreads();
+    return is_last;
+}
+
+)"sv;
+
 } // namespace kernel_text
 
 /// What `combining` needs in a family's form.
@@ -105,6 +122,14 @@ inline bool positions_ascend(const program& code, axis_role walked) {
         }
         return true;
     });
+}
+
+/// At least the size of the device's state for all outputs, whose members need no more than 8-byte alignment.
+inline std::int64_t bytes_of_states(const program& code) {
+    if (code.outputs.size() == 1) return static_cast<std::int64_t>(code.outputs[0].fold->state_bytes);
+    std::size_t bytes = 0;
+    for (const output& each : code.outputs) bytes += (each.fold->state_bytes + 7) / 8 * 8;
+    return static_cast<std::int64_t>(bytes);
 }
 
 /// Fills in `reduced_outputs`.

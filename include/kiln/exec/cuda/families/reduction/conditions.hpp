@@ -5,14 +5,6 @@
 
 namespace kiln::detail::families::reduction {
 
-/// At least the size of the device's state for all outputs, whose members need no more than 8-byte alignment.
-inline std::int64_t bytes_of_states(const program& code) {
-    if (code.outputs.size() == 1) return static_cast<std::int64_t>(code.outputs[0].fold->state_bytes);
-    std::size_t bytes = 0;
-    for (const output& each : code.outputs) bytes += (each.fold->state_bytes + 7) / 8 * 8;
-    return static_cast<std::int64_t>(bytes);
-}
-
 /// Whether the main input's neighbours in memory belong to the same result.
 inline bool reduces_along_memory(const program& code) {
     const int kept_rank = code.kept_rank();

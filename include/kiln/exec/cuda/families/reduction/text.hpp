@@ -132,20 +132,6 @@ __forceinline__ bundle::state fold_share(const arguments& args, const point& res
     return total;
 }
 
-// True in the block that is last to have published its partial results. The ticket wraps back to 0 for the next
-// kernel.
-__forceinline__ bool is_last_to_arrive(unsigned* ticket, unsigned blocks) {
-    __shared__ bool is_last;
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        __threadfence();
-        is_last = atomicInc(ticket, blocks - 1) == blocks - 1;
-        __threadfence();
-    }
-    __syncthreads();
-    return is_last;
-}
-
 $kernel_head
     // A lone result takes whole blocks, and saying so shortens the compile.
     constexpr bool is_lone = kept_rank == 0;

@@ -39,7 +39,7 @@ inline kernel_source schedule::write(const program& code) const {
     out.set("fold_round", is_at_once ? round_at_once(out) : std::string{kernel_text::round_in_pairs});
     return out.finish({constant_inputs != 0 ? kernel_text::constant_inputs : "", kernel_text::arguments,
                        kernel_text::reading, kernel_text::combining, kernel_text::reduced_outputs,
-                       kernel_text::reduction});
+                       kernel_text::last_block, kernel_text::reduction});
 }
 
 } // namespace kiln::detail::families::reduction

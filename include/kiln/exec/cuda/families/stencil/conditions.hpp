@@ -1,0 +1,231 @@
+#pragma once
+
+#include <kiln/exec/cuda/families/stencil/schedule.hpp>
+#include <kiln/exec/cuda/kernel/vector_access.hpp>
+
+#include <bitset>
+
+namespace kiln::detail::families::stencil {
+
+/// Quick, since every large statement is asked.
+inline bool may_be_stencil(const program& whole) {
+    if (!whole.reached.empty()) return true;
+    int sharing = 0;
+    for (const array_operand& input : whole.inputs) {
+        if (input.is_counter || whole.footprint(input) < 64) continue;
+        // The elements of overlapping windows take less room than their number.
+        const auto [lowest, highest] = reach_of(whole.extents, input.place.strides);
+        if (whole.footprint(input) > (highest - lowest + 1) * input.element_bytes()) return true;
+        for (const array_operand* other = whole.inputs.data(); other != &input; ++other) {
+            if (other->memory == input.memory && other->place.offset != input.place.offset && ++sharing > 2)
+                return true;
+        }
+    }
+    return whole.rank_of(axis_role::kept) < whole.extents.rank() && whole.extents.rank() > 2;
+}
+
+inline constexpr std::size_t most_steps = 1024;
+
+inline bool has_independent_folds(const program& code) {
+    std::bitset<most_steps> follows_fold;
+    for (std::size_t i = 0; i < code.steps.size(); ++i) {
+        const bool follows = std::ranges::any_of(code.steps[i].used(), [&](value used) {
+            return used.from == value::list::steps && follows_fold[used.index];
+        });
+        if (follows && code.steps[i].fold) return false;
+        follows_fold[i] = follows || code.steps[i].fold;
+    }
+    return true;
+}
+
+class chooser {
+public:
+    chooser(const neighbourhood& found, const schedule_limits& limits)
+        : reads_(found), code_(found.code), limits_(limits), plan_(found) {}
+
+    std::optional<schedule> choose() {
+        if (!fits_kernel() || !is_worthwhile() || !has_independent_folds(code_)) return std::nullopt;
+        instructions_ =
+            instructions_in(code_) + 2 * std::ranges::count(code_.steps, nullptr, &step::function);
+        for (int width = widest_vector(); !try_width(width); width /= 2) {
+            if (width == 1) return std::nullopt;
+        }
+        if (rounds() > 2 * limits_.max_serial_rounds) return std::nullopt;
+        grow_tile();
+        lay_out_grid();
+        return plan_;
+    }
+
+private:
+    /// For cells and results. A thread takes more than the usual ones only for its least tile.
+    static constexpr std::int64_t most_registers = 400;
+
+    bool fits_kernel() const {
+        const std::size_t array_words = 1 + code_.extents.size();
+        std::size_t words = 12 + 6 * code_.extents.size() + (array_words + 1) * code_.outputs.size();
+        for (const table& each : reads_.tables) words += array_words + schedule::bounds_of(each);
+        for (const scalar_value& each : code_.scalars) words += bytes_of(each.type) > 8 ? 2U : 1U;
+        for (const step& each : code_.steps) words += each.fold ? 1U : 0U;
+        return words <= 500 && code_.steps.size() <= most_steps && code_.scalars.size() <= 255 &&
+               code_.inputs.size() + code_.outputs.size() < kernel_form::max_arrays;
+    }
+
+    bool is_worthwhile() const {
+        bool is_reused = reads_.taps.size() >= reads_.tables.size() + 2;
+        for (const table& each : reads_.tables) {
+            for (std::size_t i = 0; i < directions; ++i) {
+                const walk& own = each.walks[i];
+                if (own.step == 0) continue;
+                // A transposed table is better tiled.
+                if (!each.array.is_counter && std::abs(own.stride) < std::abs(each.walks[columns].stride))
+                    return false;
+                is_reused = is_reused || (own.dilation != 0 && own.step < reads_.axes.window[i]);
+            }
+        }
+        return is_reused || reads_.has_gathers;
+    }
+
+    /// That all outputs allow, or for a total, the rows of the first table.
+    int widest_vector() const {
+        const bool is_line = reads_.axes.extent_along(1) == 1;
+        std::int64_t widest = 1;
+        for (const table& each : reads_.tables) {
+            if (!each.array.is_counter && each.moves_with_points())
+                widest = std::max(widest, each.array.element_bytes());
+        }
+        std::int64_t steps = 0;
+        const auto add_strides = [&](const array_operand& array) {
+            for (int axis = 0; axis + 1 < code_.extents.rank(); ++axis) steps |= array.place.strides[axis];
+            steps |= array.place.strides[code_.extents.rank() - 1] == 1 ? 0 : 1;
+        };
+        if (code_.is_reduction()) add_strides(code_.inputs[0]);
+        for (const output& each : code_.outputs) {
+            if (each.fold) continue;
+            add_strides(each.target);
+            steps |= each.target.place.offset - code_.outputs[0].target.place.offset;
+            widest = std::max(widest, each.target.element_bytes());
+        }
+        steps |= std::min(vector_bytes / widest, std::int64_t{is_line ? 8 : 4});
+        return static_cast<int>(steps & -steps);
+    }
+
+    std::int64_t registers_for(const per_direction& tile, const per_direction& places) const {
+        const auto words = [](std::size_t bytes) { return ceil_div(static_cast<std::int64_t>(bytes), 4); };
+        std::int64_t for_each_point = 0;
+        for (const step& each : code_.steps) for_each_point += each.fold ? words(each.fold->state_bytes) : 0;
+        std::int64_t total = std::max<std::int64_t>(for_each_point, 1) * tile[0] * tile[1] * tile[2];
+        for (std::size_t i = 0; i < reads_.tables.size(); ++i)
+            total += cells{reads_, i, tile, places}.count * words(bytes_of(code_.inputs[i].type));
+        return total;
+    }
+
+    /// Whether the source would stay quick to compile.
+    bool is_short(const per_direction& tile, const per_direction& places) const {
+        return instructions_ * tile[0] * tile[1] * tile[2] * places[0] * places[1] * places[2] <=
+               std::int64_t{2400};
+    }
+
+    std::int64_t rounds() const {
+        std::int64_t count = 1;
+        for (std::size_t i = 0; i < directions; ++i)
+            count *= ceil_div(reads_.axes.window[i], plan_.places[i]);
+        return count;
+    }
+
+    /// A window that is too much at once goes a plane, a row, or a part of a row at a time.
+    bool try_width(int width) {
+        per_direction& tile = plan_.tile = {1, 1, width};
+        per_direction& places = plan_.places = reads_.axes.window;
+        const auto fits = [&](std::int64_t registers) {
+            return is_short(tile, places) && registers_for(tile, places) <= registers;
+        };
+        for (std::size_t i = 0; i < directions; ++i) {
+            const bool is_last =
+                std::all_of(places.begin() + i + 1, places.end(), [](auto n) { return n == 1; });
+            while (places[i] > 1 && !fits(std::int64_t{128}))
+                places[i] =
+                    is_last ? power_of_two_below(places[i] - 1, i == columns ? std::int64_t{16} : 8) : 1;
+        }
+        plan_.form.width = width;
+        return width == 1 ? registers_for(tile, places) <= most_registers : fits(most_registers);
+    }
+
+    /// Doubles the tile across rows or planes while that saves reads, or too few bytes are under way.
+    void grow_tile() {
+        std::int64_t held = registers_for(plan_.tile, plan_.places);
+        for (;;) {
+            const std::int64_t points = plan_.tile[0] * plan_.tile[1] * plan_.tile[2];
+            if (points >= 32 ||
+                (limits_.small_points > 0 && code_.points() < points * limits_.multiprocessors * 1024))
+                break;
+            per_direction best{};
+            std::int64_t least = std::int64_t{200} + 1;
+            for (const int direction : {1, 0}) {
+                per_direction larger = plan_.tile;
+                const std::int64_t extent = larger[static_cast<std::size_t>(direction)] *= 2;
+                if (extent > reads_.axes.extent_along(direction) || !is_short(larger, plan_.places)) continue;
+                if (const std::int64_t needed = registers_for(larger, plan_.places); needed < least)
+                    std::tie(best, least) = std::pair{larger, needed};
+            }
+            const bool starves = points * main_element(code_) < std::int64_t{32} && held < 48;
+            if (best[0] == 0 || (!starves && least * 100 > held * std::int64_t{170})) break;
+            std::tie(plan_.tile, held) = std::pair{best, least};
+        }
+        kernel_form& form = plan_.form;
+        form.threads = static_cast<int>(std::int64_t{128});
+        form.resident_blocks =
+            limits_.resident(static_cast<int>(std::max<std::int64_t>(
+                                 65536 / form.threads / std::min(held + 32, std::int64_t{80}), 1)),
+                             form.threads);
+    }
+
+    void lay_out_grid() {
+        kernel_form& form = plan_.form;
+        const int last = code_.extents.rank() - 1;
+        if (!code_.is_reduction()) plan_.head = code_.outputs[0].target.place.offset % form.width;
+        const std::int64_t chunks = ceil_div(plan_.head + code_.extents[last], form.width);
+        const std::int64_t tile_rows = ceil_div(code_.extents[last - 1], plan_.tile[1]);
+        // A block's rows share their halos in the first cache, and each should be a few cache lines long.
+        plan_.lanes = power_of_two_above(
+            chunks, std::clamp<std::int64_t>(std::int64_t{256} / (form.width * main_element(code_)), 32,
+                                             form.threads));
+        while (plan_.lanes > 8 && ceil_div(chunks, plan_.lanes) * plan_.lanes > chunks + chunks / 4)
+            plan_.lanes /= 2;
+        plan_.lanes = std::max(plan_.lanes, form.threads / power_of_two_above(tile_rows, form.threads));
+
+        plan_.grid = code_.extents;
+        plan_.grid[last] = ceil_div(chunks, plan_.lanes);
+        plan_.grid[last - 1] = ceil_div(tile_rows, form.threads / plan_.lanes);
+        plan_.grid[last - 2] = ceil_div(code_.extents[last - 2], plan_.tile[0]);
+        plan_.blocks = 1;
+        for (const std::int64_t count : plan_.grid) plan_.blocks *= count;
+
+        // Tiles and blocks of the window may reach beyond the arrays.
+        std::int64_t largest = code_.points();
+        const auto add_reach = [&](const array_operand& array, reach own) {
+            const axis_values& strides = array.place.strides;
+            const std::int64_t beyond = 128 * (std::abs(strides[last]) + std::abs(strides[last - 1])) +
+                                        64 * std::abs(strides[last - 2]);
+            largest = std::max(largest, own.highest - own.lowest + beyond);
+        };
+        for (std::size_t i = 0; i < reads_.tables.size(); ++i)
+            add_reach(code_.inputs[i], reads_.tables[i].footprint);
+        for (const output& each : code_.outputs)
+            add_reach(each.target, reach_of(code_.extents, each.target.place.strides));
+        form.has_wide_indices = largest > limits_.max_narrow_index;
+    }
+
+    const neighbourhood& reads_;
+    const program& code_;
+    const schedule_limits& limits_;
+    schedule plan_;
+    std::int64_t instructions_ = 0;
+};
+
+inline std::optional<schedule> schedule::choose(const program& whole, neighbourhood& found,
+                                                const schedule_limits& limits) {
+    if (!may_be_stencil(whole) || !found.take(whole)) return std::nullopt;
+    return chooser{found, limits}.choose();
+}
+
+} // namespace kiln::detail::families::stencil

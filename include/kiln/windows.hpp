@@ -1,0 +1,6 @@
+#pragma once
+
+// sliding_window_view.
+
+#include <kiln/algorithm/windows.hpp>
+#include <kiln/kiln.hpp>
