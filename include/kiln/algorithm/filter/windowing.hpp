@@ -2,9 +2,15 @@
 
 #include <kiln/algorithm/rearrange.hpp>
 #include <kiln/algorithm/windows.hpp>
+#include <kiln/array/copy.hpp>
+#include <kiln/array/elementwise.hpp>
+#include <kiln/array/evaluation.hpp>
 #include <kiln/array/reductions.hpp>
 #include <kiln/array/shaping.hpp>
 #include <kiln/core/layout.hpp>
+
+#include <optional>
+#include <vector>
 
 // What the filters share: their types, their edges, and their windows.
 
