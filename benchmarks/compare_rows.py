@@ -1,6 +1,6 @@
 """Times some rows of kiln's benchmark beside their peers on one GPU, and prints a table.
 
-Usage: compare_rows.py KILN_BENCHMARK NAME... A name is a row, a group, or "sweep=stencil TEXT".
+Usage: compare_rows.py KILN_BENCHMARK NAME... A name is a row, a group, "einsum" or "sweep=stencil TEXT".
 It needs CuPy, PyTorch and JAX.
 """
 
@@ -28,7 +28,7 @@ def main() -> None:
     for name, own in rows.items():
         if name == "sweep":
             continue
-        work = group_peers.sweep_stencil(name) if name.startswith("stencil ") else group_peers.WORKLOADS.get(name)
+        work = group_peers.workload_named(name)
         times = peers.time_peers(work, True, name.startswith("small")) if work else peers.time_workload(name)
         cells = map(number, [own["first_call_ms"], own.get("floor_us"), own["us"], *map(times.get, PEERS)])
         ratio = own["us"] / min(times.values())

@@ -20,7 +20,8 @@ std::vector<double> around(const input<float>& a, index position, index radius) 
     std::vector<double> found;
     for (index down = -radius; down <= radius; ++down) {
         for (index across = -radius; across <= radius; ++across)
-            found.push_back(a[mirrored(position / side + down, a.shape()[0]) * side + mirrored(position % side + across, side)]);
+            found.push_back(a[mirrored(position / side + down, a.shape()[0]) * side +
+                              mirrored(position % side + across, side)]);
     }
     return found;
 }
@@ -33,15 +34,18 @@ prepared gaussian(index shrink) {
     const auto a = image(shrink);
     std::vector<double> bell;
     for (int down = -8; down <= 8; ++down) {
-        for (int across = -8; across <= 8; ++across) bell.push_back(std::exp(-(down * down + across * across) / 8.0));
+        for (int across = -8; across <= 8; ++across)
+            bell.push_back(std::exp(-(down * down + across * across) / 8.0));
     }
-    return checked_array(8 * a.size(), [=] { return nd::gaussian_filter(a, 2.0); },
+    return checked_array(
+        8 * a.size(), [=] { return nd::gaussian_filter(a, 2.0); },
         [=](index i) { return weighed(around(a, i, 8), bell) / std::reduce(bell.begin(), bell.end()); });
 }
 
 prepared sobel_magnitude(index shrink) {
     const auto a = image(shrink);
-    return checked(8 * a.size(), [=] { return hypot(nd::sobel(a, 0), nd::sobel(a, 1)); },
+    return checked(
+        8 * a.size(), [=] { return hypot(nd::sobel(a, 0), nd::sobel(a, 1)); },
         [=](index i) {
             return std::hypot(weighed(around(a, i, 1), std::array{-1, -2, -1, 0, 0, 0, 1, 2, 1}),
                               weighed(around(a, i, 1), std::array{-1, 0, 1, -2, 0, 2, -1, 0, 1}));
@@ -51,7 +55,8 @@ prepared sobel_magnitude(index shrink) {
 template <index Size>
 prepared median_of_windows(index shrink) {
     const auto a = image(shrink);
-    return checked_array(8 * a.size(), [=] { return nd::median_filter(a, Size); },
+    return checked_array(
+        8 * a.size(), [=] { return nd::median_filter(a, Size); },
         [=](index i) {
             std::vector<double> window = around(a, i, Size / 2);
             std::ranges::sort(window);
@@ -62,21 +67,26 @@ prepared median_of_windows(index shrink) {
 template <index Size>
 prepared correlation(index shrink) {
     const input<float> a = image(shrink), w{{Size, Size}};
-    return checked(8 * a.size(), [=] { return nd::correlate(a, w); },
+    return checked(
+        8 * a.size(), [=] { return nd::correlate(a, w); },
         [=](index i) { return weighed(around(a, i, Size / 2), w.on_host()); });
 }
 
 template <index Taps>
 prepared long_filter(index shrink) {
     const input<float> a{(1 << 24) / shrink}, w{Taps};
-    return checked(8 * a.size(), [=] { return nd::correlate1d(a, w); },
-        [=](index i) { return total(Taps, [&](index k) { return w[k] * a[mirrored(i + k - Taps / 2, a.size())]; }); });
+    return checked(
+        8 * a.size(), [=] { return nd::correlate1d(a, w); },
+        [=](index i) {
+            return total(Taps, [&](index k) { return w[k] * a[mirrored(i + k - Taps / 2, a.size())]; });
+        });
 }
 
 prepared moving_average(index shrink) {
     constexpr index length = 20;
     const input<float> a{(1 << 26) / shrink};
-    return checked(8 * a.size(), [=] { return mean(sliding_window_view(*a, {length}), -1); },
+    return checked(
+        8 * a.size(), [=] { return mean(sliding_window_view(*a, {length}), -1); },
         [=](index i) { return total(length, [&](index k) { return a[i + k]; }) / length; });
 }
 
@@ -84,8 +94,12 @@ prepared overlapping_pool(index shrink) {
     constexpr index n = 113, pooled = 56;
     const input<float> a{{4096 / shrink, n, n}};
     const kiln::slice every_second{{}, {}, 2};
-    return checked(4 * a.size() + 4 * a.shape()[0] * pooled * pooled,
-        [=] { return max(sliding_window_view(*a, {3, 3}, {1, 2})(kiln::all, every_second, every_second), {-2, -1}); },
+    return checked(
+        4 * a.size() + 4 * a.shape()[0] * pooled * pooled,
+        [=] {
+            return max(sliding_window_view(*a, {3, 3}, {1, 2})(kiln::all, every_second, every_second),
+                       {-2, -1});
+        },
         [=](index i) {
             const index corner = (i / pooled / pooled * n + i / pooled % pooled * 2) * n + i % pooled * 2;
             double largest = 0;
@@ -98,9 +112,15 @@ prepared overlapping_pool(index shrink) {
 
 std::vector<workload> filter_workloads() {
     using namespace filters;
-    return {{"gaussian", gaussian}, {"sobel_magnitude", sobel_magnitude}, {"median_3x3", median_of_windows<3>},
-            {"median_5x5", median_of_windows<5>}, {"correlate_5x5", correlation<5>}, {"correlate_15x15", correlation<15>},
-            {"taps_129", long_filter<129>}, {"taps_1025", long_filter<1025>}, {"moving_average", moving_average},
+    return {{"gaussian", gaussian},
+            {"sobel_magnitude", sobel_magnitude},
+            {"median_3x3", median_of_windows<3>},
+            {"median_5x5", median_of_windows<5>},
+            {"correlate_5x5", correlation<5>},
+            {"correlate_15x15", correlation<15>},
+            {"taps_129", long_filter<129>},
+            {"taps_1025", long_filter<1025>},
+            {"moving_average", moving_average},
             {"overlapping_pool", overlapping_pool}};
 }
 

@@ -1,4 +1,4 @@
-"""The workloads of the groups spellings, reuse and filters, for the peers."""
+"""The workloads of the groups, of einsum and of the sweep's stencils, for the peers."""
 
 import itertools
 import re
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 import cupy
+import jax
 import torch
 from cupyx.scipy import ndimage
 from peers import Array, Module, Workload, cast, stencil
@@ -62,7 +63,11 @@ def runge_kutta(xp: Module, u: Array) -> Array:
 
 
 def padded_laplacian(xp: Module, u: Array) -> Array:
-    p = torch.nn.functional.pad(u[None], (1,) * 4, mode="replicate")[0] if xp is torch else xp.pad(u, 1, "edge")
+    p = (
+        torch.nn.functional.pad(u[None], (1,) * 4, mode="replicate")[0]
+        if xp is torch
+        else xp.pad(u, 1, "edge")
+    )
     return p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:] - 4 * u
 
 
@@ -121,7 +126,9 @@ def sweep_stencil(name: str) -> Workload:
 
 def padded(xp: Module, x: Array, rank: int, radius: int, edges: str) -> Array:
     if xp is not torch:
-        return xp.pad(x, [(radius, radius)] * rank + [(0, 0)] * (x.ndim - rank), edges.replace("clamp", "edge"))
+        return xp.pad(
+            x, [(radius, radius)] * rank + [(0, 0)] * (x.ndim - rank), edges.replace("clamp", "edge")
+        )
     if edges == "constant":
         return torch.nn.functional.pad(x, (0, 0) * (x.ndim - rank) + (radius, radius) * rank)
     # PyTorch's own pad lacks some modes, and cannot leave a last axis alone.
@@ -130,8 +137,36 @@ def padded(xp: Module, x: Array, rank: int, radius: int, edges: str) -> Array:
         i = torch.arange(-radius, n + radius, device=x.device)
         turn = 1 if edges == "symmetric" else 0
         mirrored = torch.where(i < 0, -i - turn, torch.where(i >= n, 2 * n - 2 + turn - i, i))
-        x = x.index_select(axis, i % n if edges == "wrap" else i.clamp(0, n - 1) if edges == "clamp" else mirrored)
+        x = x.index_select(
+            axis, i % n if edges == "wrap" else i.clamp(0, n - 1) if edges == "clamp" else mirrored
+        )
     return x
+
+
+def einsum(name: str) -> Workload:
+    """From a row's name, such as "einsum float32 ij,jk->ik i=2 j=3 k=4". PyTorch's result may have any layout."""
+    _, dtype, subscripts, *sizes = name.split()
+    extents = {size[0]: int(size[2:]) for size in sizes}
+    shapes = [tuple(extents[label] for label in group) for group in subscripts.split("->")[0].split(",")]
+
+    def contract(xp: Module, *arrays: Array) -> Array:
+        # JAX would otherwise multiply floats as TF32.
+        with jax.default_matmul_precision("highest" if dtype == "float32" else None):
+            return xp.einsum(subscripts, *arrays)
+
+    return Workload(contract, shapes, getattr(torch, dtype), peers=("PyTorch", "JAX"))
+
+
+def gravity(xp: Module, places: Array, masses: Array) -> Array:
+    gaps = [places[:, axis] - places[:, axis, None] for axis in range(3)]
+    strength = (sum(gap**2 for gap in gaps) + 0.01) ** -1.5
+    return xp.concatenate([(gap * strength) @ masses for gap in gaps], 1)
+
+
+def workload_named(name: str) -> Workload | None:
+    """None for the rows of peers.py."""
+    from_name = {"stencil": sweep_stencil, "einsum": einsum}.get(name.split()[0])
+    return from_name(name) if from_name and " " in name else WORKLOADS.get(name)
 
 
 WORKLOADS = {
@@ -160,7 +195,9 @@ WORKLOADS = {
     "matrix_times_vector": Workload(lambda xp, a, v: (a * v).sum(1), [*SQUARE, (8192,)]),
     "outer_product": Workload(lambda xp, u, v: u[:, None] * v, [(8192,)] * 2),
     "integer_division": Workload(lambda xp, a: a % 7 + a // 10, SQUARE, torch.int32),
-    "complex_exp": Workload(lambda xp, z: abs(z * xp.exp(z * 0.01)), SQUARE, torch.complex64, peers=(*EAGER, "JAX")),
+    "complex_exp": Workload(
+        lambda xp, z: abs(z * xp.exp(z * 0.01)), SQUARE, torch.complex64, peers=(*EAGER, "JAX")
+    ),
     "threshold": Workload(lambda xp, a: a > 50, SQUARE, has_pixels_first=True),
     "batch_norm": Workload(batch_norm, [(128, 256, 56, 56)], peers=("PyTorch", *COMPILERS)),
     "rotated_vectors": Workload(lambda xp, p, r: (p[:, None] * r).sum(2), [(30_000_000, 3), (3, 3)]),
@@ -187,5 +224,14 @@ WORKLOADS = {
     "box_uint8": Workload(box_of_bytes, SQUARE, has_pixels_first=True, peers=COMPILERS),
     "product_by_sum": Workload(lambda xp, a, b: a @ b, [(2048, 2048)] * 2, peers=EAGER),
     "min_plus": Workload(lambda xp, a, b: xp.amin(a[:, :, None] + b, 1), [(2048, 2048)] * 2, peers=("JAX",)),
+    "matmul_int32": Workload(lambda xp, a, b: a @ b, [(2048, 2048)] * 2, torch.int32, peers=("CuPy",)),
+    "matmul_int8": Workload(lambda xp, a, b: a @ b, [(2048, 2048)] * 2, torch.int8, peers=("CuPy",)),
+    "gesummv": Workload(
+        lambda xp, a, b, x: (1.5 * a) @ x + (1.2 * b) @ x,
+        [(11200, 11200)] * 2 + [(11200,)],
+        torch.float64,
+        peers=("CuPy", "JAX"),
+    ),
+    "gravity": Workload(gravity, [(4096, 3), (4096, 1)], torch.float64, peers=("CuPy", "JAX")),
     "nearest_point": Workload(nearest_point, [(16384, 128)] * 2, peers=("PyTorch",)),
 }

@@ -50,6 +50,9 @@ private:
     values host;
 };
 
+/// From 0 to 7, for a position or an expression of them. The device makes such data far sooner than the host.
+auto scrambled(const auto& position) { return (position * 2654435761 >> 13) % 8; }
+
 template <class Term>
 double total(index count, Term term) {
     double sum = 0;

@@ -32,6 +32,55 @@ prepared product(index shrink) {
             sizeof(T) == 2 ? 2e-3 : 1e-5};
 }
 
+template <class T>
+prepared integer_product(index shrink) {
+    const index n = std::max<index>(2048 / shrink, 40);
+    const input<T> a{{n, n}}, b{{n, n}};
+    return checked_array(
+        3 * n * n * index{sizeof(T)}, [=] { return kiln::matmul(a, b); },
+        [=](index i) {
+            return static_cast<double>(static_cast<T>(
+                static_cast<index>(total(n, [&](index k) { return a[i / n * n + k] * b[k * n + i % n]; }))));
+        });
+}
+
+prepared gesummv(index shrink) {
+    const index n = std::max<index>(11200 / shrink, 40);
+    const auto a = square_matrix<double>(n, 0), b = square_matrix<double>(n, 1 << 30);
+    const input<double> x{n};
+    return checked(
+        16 * n * n, [=] { return matmul(1.5 * a, x) + matmul(1.2 * b, x); },
+        [=](index i) {
+            const std::vector<double> of_a = a(i).to_vector(), of_b = b(i).to_vector();
+            return total(n, [&](index k) {
+                return (1.5 * of_a[static_cast<std::size_t>(k)] + 1.2 * of_b[static_cast<std::size_t>(k)]) *
+                       x[k];
+            });
+        });
+}
+
+/// The pull on each body, with a product by the masses for each direction.
+prepared gravity(index shrink) {
+    const index n = std::max<index>(4096 / shrink, 40);
+    const input<double> places{{n, 3}}, masses{{n, 1}};
+    const auto call = [=] {
+        const auto gaps = [&](int axis) {
+            return places(kiln::all, axis) - places(kiln::all, axis, kiln::newaxis);
+        };
+        const auto x = gaps(0), y = gaps(1), z = gaps(2),
+                   strength = pow(pow(x, 2) + pow(y, 2) + pow(z, 2) + 0.01, -1.5);
+        return kiln::concatenate(
+            {matmul(x * strength, masses), matmul(y * strength, masses), matmul(z * strength, masses)}, 1);
+    };
+    return checked_array(56 * n, call, [=](index i) {
+        return total(n, [&](index other) {
+            const auto gap = [&](index axis) { return places[3 * other + axis] - places[i - i % 3 + axis]; };
+            return masses[other] * gap(i % 3) /
+                   std::pow(std::pow(std::hypot(gap(0), gap(1), gap(2)), 2) + 0.01, 1.5);
+        });
+    });
+}
+
 prepared fft2(index shrink) {
     const index side = std::max<index>(4096 / shrink, 32);
     const auto z = square_matrix<std::complex<float>>(side, 0);
@@ -54,7 +103,12 @@ prepared fft2(index shrink) {
 } // namespace
 
 std::vector<workload> with_library_workloads(std::vector<workload> list) {
-    list.insert(list.end(), {{"matmul_half", product<kiln::half>}, {"matmul_float", product<float>}});
+    list.insert(list.end(), {{"matmul_half", product<kiln::half>},
+                             {"matmul_float", product<float>},
+                             {"matmul_int32", integer_product<std::int32_t>},
+                             {"matmul_int8", integer_product<std::int8_t>},
+                             {"gesummv", gesummv},
+                             {"gravity", gravity}});
     if (!kiln::context::current().device().is_host()) list.push_back({"fft2", fft2});
     return list;
 }

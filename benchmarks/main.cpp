@@ -89,7 +89,8 @@ report measure_all(const std::vector<std::string_view>& names, settings run) {
     };
     const auto is_sweep = [](std::string_view name) { return name == "sweep" || name.starts_with("sweep="); };
     for (const std::string_view name : names) {
-        if (name != "overheads" && !is_sweep(name) && find(name) == known.end()) return {};
+        if (name != "overheads" && name != "einsum" && !is_sweep(name) && find(name) == known.end())
+            return {};
     }
     if (kiln::context::current().device().is_host()) run.calls = 1;
     run.copy_rate = measure_copy_rate(run);
@@ -98,6 +99,8 @@ report measure_all(const std::vector<std::string_view>& names, settings run) {
     for (const std::string_view name : names) {
         if (name == "overheads")
             add(measure_overheads(run));
+        else if (name == "einsum")
+            add(measure_einsums(run));
         else if (is_sweep(name))
             add(measure_sweep(run, name.substr(std::min<std::size_t>(6, name.size()))));
         else
@@ -130,6 +133,6 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "usage: kiln_benchmark [--json] [--quick] [NAME...]\n--quick uses sizes that only "
                        "check results.\ngroups: spellings reuse filters\nnames:");
     for (const workload& each : all_workloads()) fmt::print(stderr, " {}", each.name);
-    fmt::print(stderr, " overheads sweep sweep=TEXT\n");
+    fmt::print(stderr, " einsum overheads sweep sweep=TEXT\n");
     return 2;
 }

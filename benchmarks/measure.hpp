@@ -40,6 +40,9 @@ double microseconds_per_call(Call call, int calls) {
     return median_of(times);
 }
 
+/// An H100's float instructions in a microsecond. It does half as many in double.
+inline constexpr double instruction_rate = 31e6;
+
 struct settings {
     /// Arrays have 1/shrink of their full size.
     std::int64_t shrink = 1;
@@ -63,7 +66,11 @@ report measure_overheads(const settings& run);
 /// Simple statements over many shapes and types, to find cliffs. Only cases whose name contains `filter` run.
 report measure_sweep(const settings& run, std::string_view filter);
 
-/// The sweep's stencils, against the larger of their memory floor and their arithmetic floor.
+/// The sweep's stencils and contractions, against the larger of their memory floor and their arithmetic
+/// floor.
 report measure_stencils(const settings& run, std::string_view filter);
+report measure_contractions(const settings& run, std::string_view filter);
+
+report measure_einsums(const settings& run);
 
 } // namespace benchmark

@@ -1,24 +1,18 @@
 // Stars and boxes of ranks 1 to 3 and radii 1 to 4, with every kind of edge.
 
+#include "inputs.hpp"
 #include "measure.hpp"
 
-#include <kiln/kiln.hpp>
-
-#include <numeric>
 #include <random>
 
 namespace benchmark {
 namespace stencils {
 
 using kiln::shape;
-using index = std::int64_t;
 
 /// With slices the result lacks the edges. The four after `roll` are in the order of kiln::index_mode.
 enum class edges : std::uint8_t { slices, roll, wrap, clamp, reflect, symmetric, constant };
 constexpr std::array edge_names{"slices", "roll", "wrap", "clamp", "reflect", "symmetric", "constant"};
-
-/// An H100's float instructions in a microsecond. It does half as many in double.
-constexpr double instruction_rate = 31e6;
 
 struct stencil_case {
     /// The last may be of channels, which have no neighbours.
@@ -43,8 +37,6 @@ struct stencil_case {
 };
 
 double weight_of(std::size_t tap) { return static_cast<double>(tap % 7 + 1) / 64; }
-
-auto value_at(const auto& position) { return (position * 2654435761 >> 13) % 8; }
 
 stencil_case draw(std::mt19937& random, int number, index elements) {
     stencil_case drawn{{},
@@ -120,14 +112,14 @@ double expected(const stencil_case& chosen, const shape& at) {
             }
             position = position * n + i;
         }
-        total += is_inside ? weight_of(tap) * static_cast<double>(value_at(position)) : 0;
+        total += is_inside ? weight_of(tap) * static_cast<double>(scrambled(position)) : 0;
     }
     return total;
 }
 
 template <class T>
 measurement measure(const stencil_case& chosen, const settings& run) {
-    const auto a = kiln::eval(astype<T>(value_at(kiln::detail::positions("sweep", chosen.extents))));
+    const auto a = kiln::eval(astype<T>(scrambled(kiln::detail::positions("sweep", chosen.extents))));
     const kiln::expr<T> value = formula(chosen, a);
     kiln::gpu_array<T> result;
     const double first = microseconds_of([&] { result = value; });

@@ -168,6 +168,7 @@ report measure_sweep(const settings& run, std::string_view filter) {
     add_cases<float>(results, run, filter);
     add_cases<double>(results, run, filter);
     std::ranges::copy(measure_stencils(run, filter), std::back_inserter(results));
+    std::ranges::copy(measure_contractions(run, filter), std::back_inserter(results));
 
     std::vector<double> ratios;
     for (const measurement& each : results) ratios.push_back(each.figures.back().second);

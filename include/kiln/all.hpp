@@ -3,9 +3,11 @@
 // Every header that needs no further package. It gains names with each release, and one of those may take the
 // place of a function of yours with the same name. The other headers gain none.
 
+#include <kiln/einsum.hpp>
 #include <kiln/filter.hpp>
 #include <kiln/gl.hpp>
 #include <kiln/ipc.hpp>
 #include <kiln/kiln.hpp>
+#include <kiln/products.hpp>
 #include <kiln/runtime.hpp>
 #include <kiln/windows.hpp>

@@ -5,3 +5,6 @@
 #include <kiln/interop/linalg/decompositions.hpp>
 #include <kiln/interop/linalg/matmul.hpp>
 #include <kiln/kiln.hpp>
+
+// Released programs may rely on this being included.
+#include <cublas_v2.h>

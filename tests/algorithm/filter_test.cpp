@@ -21,7 +21,8 @@ public:
     }
 
     void expect(const std::string& key, const array_like auto& actual) const {
-        const std::string found = differences(node_of(eval(actual)), records("filters").at(prefix_ + key), {32, 4, false});
+        const std::string found =
+            differences(node_of(eval(actual)), records("filters").at(prefix_ + key), {32, 4, false});
         INFO(prefix_ << key << ": " << found);
         CHECK(found.empty());
     }
@@ -53,7 +54,8 @@ TEST_CASE("convolutions and windows are SciPy's and NumPy's", "[broad]") {
     const auto x = given.input("x"), w = given.input("w");
     given.expect("windows", sliding_window_view(x, {2, 1}, {-1, 0}));
     given.expect("windows", sliding_window_view(x + 0, {2, 1}, {-1, 0}));
-    for (const auto& [name, wanted] : {std::pair{"full", overlap::full}, {"same", overlap::same}, {"valid", overlap::valid}}) {
+    for (const auto& [name, wanted] :
+         {std::pair{"full", overlap::full}, {"same", overlap::same}, {"valid", overlap::valid}}) {
         if (number == 5 && wanted == overlap::valid) continue;
         given.expect(std::string{"convolve/"} + name, convolve(x, w, wanted));
         given.expect(std::string{"correlate/"} + name, correlate(x, w, wanted));
@@ -63,7 +65,8 @@ TEST_CASE("convolutions and windows are SciPy's and NumPy's", "[broad]") {
 TEST_CASE("filters are SciPy's with every kind of edge", "[broad]") {
     IN_BOTH_FORMS();
     const filter_case given{GENERATE(range(0, 6))};
-    for (const auto& [name, mode] : {std::pair{"wrap", wrap}, {"clamp", kiln::clamp}, {"reflect", reflect}, {"symmetric", symmetric}})
+    for (const auto& [name, mode] :
+         {std::pair{"wrap", wrap}, {"clamp", kiln::clamp}, {"reflect", reflect}, {"symmetric", symmetric}})
         check_filters(given, name, mode);
     check_filters(given, "constant", 3);
 }
@@ -82,7 +85,8 @@ TEST_CASE("filters of pixels and of complex numbers have the documented types") 
     given.expect("median", nd::median_filter(pixels, {3, 3, 1}));
     CHECK_ELEMENTS(convolve(to_gpu<std::uint8_t>({200, 100}), to_gpu<std::uint8_t>({2, 3})), 400, 800, 300);
     CHECK_ELEMENTS(astype<float>(nd::gaussian_filter(ones<half>({3}), 1)), 1, 1, 1);
-    CHECK_ELEMENTS(nd::map_coordinates(counting({2, 2}), {to_gpu({0.5F}), to_gpu({0.F, 1.F}) * 0.5F}), 1, 1.5);
+    CHECK_ELEMENTS(nd::map_coordinates(counting({2, 2}), {to_gpu({0.5F}), to_gpu({0.F, 1.F}) * 0.5F}), 1,
+                   1.5);
 }
 
 TEST_CASE("a median of large windows is found a piece at a time", "[broad]") {
@@ -102,8 +106,9 @@ TEST_CASE("new weights compile nothing") {
 
 TEST_CASE("an empty array is filtered to an empty one") {
     const auto none = empty<float>({0, 3}), w = empty<float>({3, 3});
-    for (const shape& found : {nd::correlate(none, w).shape(), nd::gaussian_filter(none, 2).shape(), nd::sobel(none).shape(),
-                               nd::median_filter(none, 3).shape(), nd::maximum_filter(none, 9).shape(), convolve(none, w, overlap::same).shape()})
+    for (const shape& found : {nd::correlate(none, w).shape(), nd::gaussian_filter(none, 2).shape(),
+                               nd::sobel(none).shape(), nd::median_filter(none, 3).shape(),
+                               nd::maximum_filter(none, 9).shape(), convolve(none, w, overlap::same).shape()})
         CHECK(found == shape{0, 3});
     CHECK(sliding_window_view(w, {0}, {1}).shape() == shape{3, 4, 0});
 }

@@ -1,5 +1,5 @@
-add_test_program(kiln_exec_tests growth_test.cpp nvrtc_test.cpp schedule_test.cpp stencil_test.cpp)
-add_suites(kiln_exec_tests STAND_IN schedule stencil)
+add_test_program(kiln_exec_tests contraction_test.cpp growth_test.cpp nvrtc_test.cpp schedule_test.cpp stencil_test.cpp)
+add_suites(kiln_exec_tests STAND_IN contraction schedule stencil)
 add_device_test(growth host kiln_exec_tests -\# "[#growth_test]")
 add_device_test(nvrtc.schedules host kiln_exec_tests -\# "[#nvrtc_test]")
 add_nvrtc_12_test(nvrtc_12 kiln_exec_tests -\# "[#nvrtc_test]")

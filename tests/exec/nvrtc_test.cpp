@@ -1,5 +1,7 @@
 #include "support/nvrtc.hpp"
 
+#include <kiln/windows.hpp>
+
 using namespace kiln;
 using namespace testing;
 using detail::compiler;
@@ -41,7 +43,7 @@ TEST_CASE("every schedule compiles, with 32-bit and 64-bit indices") {
         CHECK(rows(a - var(a)).blocks_per_row == 8);
         CHECK(!rows(a - var(a, 0, keepdims)).order.lanes_are_adjacent);
         CHECK(form(sum(reshape(a, {-1, 2}), 1) + 1).unroll > 1);
-        CHECK(rows(argmin(sum(reshape(a, {-1, 1, 32}) * a(slice{0, 9}, slice{0, 32}), 2), 1)).held == 8);
+        CHECK(rows(argmin(sum(reshape(a, {-1, 8, 32}) * a(slice{0, 8}, slice{0, 32}), 2), 1)).held == 8);
 
         CHECK(std::get<families::reduction::schedule>(compile_one(sum(a * a), limits)).splits > 1);
         CHECK(form(argmax(a, 1)).width == 4);
@@ -52,6 +54,24 @@ TEST_CASE("every schedule compiles, with 32-bit and 64-bit indices") {
         CHECK(!std::get<families::reduction::schedule>(compile_one(prod(a, {}), limits))
                    .order.lanes_are_adjacent);
     }
+}
+
+TEST_CASE("stencils and contractions compile, with 32-bit and 64-bit indices") {
+    const auto a = empty<float>({64, 4096}), b = empty<float>({4096, 64});
+    detail::schedule_limits limits{.small_points = 0};
+    if (GENERATE(false, true)) limits = {.max_serial_rounds = 2, .max_narrow_index = 0, .small_points = 0};
+    const auto is_stencil = [&](const auto& value) { return compile({&node_of(value), 1}, limits).empty(); };
+    CHECK(is_stencil(roll(a, 1, 0) + roll(a, -1, 1) + 2 * a));
+    CHECK(is_stencil(max(abs(roll(a, 1, 0) - roll(a, 1, 1)))));
+    CHECK(is_stencil(dot(sliding_window_view(pad(a, 2, 1), {70}, {1}), a(0, slice{0, 70}), -1)));
+
+    const auto tiles = [&](const auto& value) {
+        return std::get<families::contraction::schedule>(compile_one(value, limits)).tiles;
+    };
+    CHECK(tiles(tanh(dot(b, astype<half>(a)))).results_per_thread() >= 16);
+    CHECK(tiles(dot(astype<std::complex<double>>(a(slice{0, 3})), b(all, slice{0, 5}))).depth_teams > 1);
+    CHECK(tiles(max(reshape(a, {-1, 4, 4, 1}) + reshape(b, {-1, 1, 4, 4}), {2})).batch_teams > 1);
+    CHECK(tiles(argmin(var(b(all, newaxis) - b, 2), 1)).splits > 1);
 }
 
 TEST_CASE("every plain form compiles") {

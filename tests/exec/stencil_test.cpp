@@ -200,6 +200,13 @@ TEST_CASE("windows of any length are reduced as stencils") {
     }
 }
 
+TEST_CASE("a very long window is still a stencil, and as accurate as a tree") {
+    const tuned_forms tuned;
+    const auto windows = sliding_window_view(full({9'100}, 0.1F), {8'501});
+    CHECK(is_one_stencil(sum(windows, 1)));
+    CHECK(max(abs(eval(sum(windows, 1)) / 850.1 - 1)).item() < 4e-6);
+}
+
 TEST_CASE("pooling takes every second window") {
     const tuned_forms tuned;
     const field<std::uint8_t> u{triple{2, 23, 81}};

@@ -101,6 +101,18 @@ TEST_CASE("matmul takes any view or expression", "[matmul]") {
     check_as_numpy("a@v", matmul(a, broadcast_to(input("v")(all, newaxis), {4, 2}))(all, 1));
 }
 
+TEST_CASE("matmul stores no formula whose elements are used only a few times", "[matmul]") {
+    const auto a = testing::counting<double>({300, 400}), x = kiln::ones<double>({400});
+    kiln::memory_pool& pool = kiln::context::current().pool();
+    pool.reset_peak();
+    const std::size_t before = pool.stats().in_use;
+    CHECK(testing::launches_in([&] { CHECK(matmul(0.5 * a, x)(2).item() == 0.5 * 400 * 999.5); }) == 1);
+    CHECK(matmul(x(slice{0, 300}) + 1, -a)(1).item() == -2 * 300 * (1 + 400 * 149.5));
+    CHECK(matmul(reshape(a + 1, {2, 1, 150, 400}), kiln::ones<double>({3, 400, 2}))(1, 2, 0, 1).item() ==
+          400 * 60'200.5);
+    CHECK(pool.stats().peak_in_use - before < 200'000);
+}
+
 TEMPLATE_TEST_CASE("matmul rounds each sum once", "[matmul]", kiln::half, kiln::bfloat16, float) {
     const auto product = matmul(input<TestType>("a"), input<TestType>("b"));
     STATIC_REQUIRE(holds<TestType, decltype(product)>);
@@ -360,6 +372,19 @@ TEST_CASE("a library's failure is given in words", "[no_gpu]") {
     CHECK_REFUSED(kiln::cuda_error, "(not supported)", cusolver.check(CUSOLVER_STATUS_NOT_SUPPORTED, "svd"));
     CHECK_REFUSED(kiln::cuda_error, "cuSOLVER failed with status 31",
                   cusolver.check(CUSOLVER_STATUS_INVALID_WORKSPACE, "svd"));
+}
+
+TEST_CASE("kiln's numbers for cuBLAS are those of its header", "[no_gpu]") {
+    using own = kiln::detail::cublas_library;
+    using kiln::detail::dtype;
+    CHECK(std::vector<int>{own::success, own::allocation_failed, own::as_is, own::transposed, own::in_float,
+                           own::in_double, own::in_tf32, own::default_algorithm,
+                           own::no_narrow_partial_sums} ==
+          std::vector<int>{CUBLAS_STATUS_SUCCESS, CUBLAS_STATUS_ALLOC_FAILED, CUBLAS_OP_N, CUBLAS_OP_T,
+                           CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F, CUBLAS_COMPUTE_32F_FAST_TF32,
+                           CUBLAS_GEMM_DEFAULT, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION});
+    for (const dtype type : {dtype::f16, dtype::bf16, dtype::f32, dtype::f64, dtype::c64, dtype::c128})
+        CHECK(own::number_of(type) == kiln::detail::cuda_type(type));
 }
 
 TEST_CASE("NVIDIA's libraries have every function that kiln looks up", "[no_gpu]") {

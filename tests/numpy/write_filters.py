@@ -5,9 +5,22 @@ from scipy import ndimage, signal
 from write_expected import Records
 
 # By kiln's names. The constant is 3.
-MODES = {"wrap": "grid-wrap", "clamp": "nearest", "reflect": "mirror", "symmetric": "reflect", "constant": "constant"}
+MODES = {
+    "wrap": "grid-wrap",
+    "clamp": "nearest",
+    "reflect": "mirror",
+    "symmetric": "reflect",
+    "constant": "constant",
+}
 # The shapes of an input and of weights: odd and even, larger than the input, and one element.
-SHAPES = [((37,), (6,)), ((3,), (11,)), ((9, 20), (3, 4)), ((2, 5), (7, 9)), ((4, 5, 6), (3, 1, 2)), ((1, 7), (3, 1))]
+SHAPES = [
+    ((37,), (6,)),
+    ((3,), (11,)),
+    ((9, 20), (3, 4)),
+    ((2, 5), (7, 9)),
+    ((4, 5, 6), (3, 1, 2)),
+    ((1, 7), (3, 1)),
+]
 
 
 def main():

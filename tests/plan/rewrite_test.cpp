@@ -264,3 +264,27 @@ TEST_CASE("a reduction of one element needs no kernel of its own") {
     CHECK_ELEMENTS(roll(max(x, {1}), 1), -2, 3, 0);
     CHECK(!fires("single element", var(x, 1)));
 }
+
+TEMPLATE_TEST_CASE("a power of pairs has its exponent in the kernel, and the values of any other", "", float,
+                   double) {
+    const auto x = linspace<TestType>(-1, 40, 1024);
+    const auto gaps = x(all, newaxis) - x / 3;
+    const gpu_array<TestType> stored = gaps;
+    for (const double exponent : {2.0, -1.5, 3.0}) {
+        CHECK(fires("power of pairs", pow(gaps, exponent)));
+        const auto found = eval(pow(gaps, exponent)), wanted = eval(pow(stored, exponent));
+        CHECK(all_of(found == wanted || (isnan(found) && isnan(wanted))).item());
+    }
+    CHECK(!fires("power of pairs", pow(stored, 2)));
+    CHECK(!fires("power of pairs", pow(gaps, 2.2)));
+}
+
+TEST_CASE("halves are rounded no more often than their values need") {
+    const gpu_array<half> a = astype<half>(sin(arange<float>(1024))), b = astype<half>(a * 7 - 3);
+    const auto lengths = a(all, newaxis) + b;
+    const gpu_array<half> stored = lengths;
+    CHECK(fires("rounding last", min(lengths, {1})));
+    CHECK(min(lengths, {1}).to_vector() == min(stored, {1}).to_vector());
+    CHECK(fires("round trip", abs(lengths) * 3));
+    CHECK(all_of(eval(abs(lengths) * 3) == eval(abs(stored)) * 3).item());
+}

@@ -33,7 +33,9 @@ inline bool suit_one_statement(const std::vector<node_ptr>& pieces, const node& 
         (std::none_of(pieces.begin(), pieces.end(), is_formula) &&
          !shares_sectors(result.extents, along, pieces.size(), result.type)))
         return false;
-    stages beneath;
+    // Growing its tables anew would add a sixth to the host's work.
+    stages& beneath = per_thread<stages>::get();
+    beneath.clear();
     for (const node_ptr& each : pieces) {
         if (!each->is_plain) beneath.add_root(*each);
     }

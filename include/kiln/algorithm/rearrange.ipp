@@ -40,7 +40,7 @@ KILN_API node_ptr roll(const node_ptr& source, const shape& shifts, const axes* 
     for (int i = 0; i < (shifts.rank() == 1 ? along->rank() : shifts.rank()); ++i) {
         const int axis = checked_axis("roll", (*along)[i % along->rank()], source->extents.rank());
         const std::int64_t extent = source->extents[axis];
-        if (extent == 0) continue;
+        if (extent == 0 || shifts[i % shifts.rank()] == 0) continue;
         result = remapped("roll", result, axis, extent, [&](const index_expr& index) {
             return origin(index, shifts[i % shifts.rank()], extent);
         });

@@ -264,8 +264,11 @@ auto nanmax(const A& x, const detail::reduced_axes& over = all, keepdims_t keep 
 template <array_like A, array_like B>
 auto dot(const A& a, const B& b, const detail::reduced_axes& over, keepdims_t keep = {}) {
     using T = detail::working_type_t<detail::ops::multiply, A, B>;
-    using wide = detail::widened<T>;
-    return detail::reduce_as<detail::reductions::sum, T>(astype<wide>(a) * astype<wide>(b), over, keep);
+    // Narrow integers wrap to the same result, and a GPU computes in whole words anyway.
+    constexpr bool is_narrow_integer = detail::is_integer(detail::dtype_of<T>) && sizeof(T) < 4;
+    using wide = std::conditional_t<is_narrow_integer, std::int32_t, detail::widened<T>>;
+    return astype<T>(
+        detail::reduce_wide<detail::reductions::sum, wide>(astype<wide>(a) * astype<wide>(b), over, keep));
 }
 
 /// NumPy's dot: over the last axis of `a`, and the only or the second to last axis of `b`.

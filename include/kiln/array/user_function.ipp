@@ -91,8 +91,14 @@ static $R finish(state total, long long, double) { return total; }
         std::memcpy(state, left.data(), bytes);
     }
 
-    static void combine(const reduction& self, void* state, const void* other) {
-        combine_each(self, state, other, state, 1);
+    static void accumulate(const reduction& self, const void* values, const std::int64_t*, std::size_t count,
+                           void* states, bool starts) {
+        starts ? void(std::memcpy(states, values, count * self.state_bytes))
+               : combine(self, states, values, count);
+    }
+
+    static void combine(const reduction& self, void* states, const void* others, std::size_t count) {
+        combine_each(self, states, others, states, count);
     }
 
     static void finish(const reduction& self, const void* state, std::int64_t, double, void* result) {
@@ -118,6 +124,7 @@ KILN_API node_ptr make_user_reduction(const operation& combine, const void* iden
                        .device = user_reduction::device,
                        .uses = &combine,
                        .host_fold = &user_reduction::fold,
+                       .host_accumulate = &user_reduction::accumulate,
                        .host_combine = &user_reduction::combine,
                        .host_finish = &user_reduction::finish,
                        .identity = start,

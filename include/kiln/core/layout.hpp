@@ -34,8 +34,13 @@ public:
     }
 
     bool contains(int axis) const { return ((bits_ >> axis) & 1U) != 0; }
+    bool empty() const { return bits_ == 0; }
 
     void insert(int axis) { bits_ |= 1U << axis; }
+    friend axis_set operator&(axis_set a, axis_set b) {
+        a.bits_ &= b.bits_;
+        return a;
+    }
     bool operator==(const axis_set&) const = default;
 
 private:

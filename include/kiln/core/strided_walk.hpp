@@ -50,6 +50,13 @@ inline void copy_run(std::int64_t element_bytes, const std::byte* from, std::int
         std::memmove(to, from, static_cast<std::size_t>(length * element_bytes));
         return;
     }
+    if (from_stride == 0 && to_stride == 1 && length > 64) {
+        // Each copy doubles what is filled.
+        copy_run(element_bytes, from, 0, to, 1, 32);
+        for (std::int64_t done = 32; done < length; done *= 2)
+            copy_run(element_bytes, to, 1, to + done * element_bytes, 1, std::min(done, length - done));
+        return;
+    }
     switch (element_bytes) {
     case 1: return copy_run_of<1>(from, from_stride, to, to_stride, length);
     case 2: return copy_run_of<2>(from, from_stride, to, to_stride, length);

@@ -26,6 +26,7 @@ public:
     }
 
     void run(const program& kernel) override { note(kernel, common_part(schedule_for(kernel))); }
+    void run_routine(const node::routine&, std::span<const node* const>, const node&) override {}
 
 protected:
     explicit memoryless_executor(const schedule_limits& limits) : limits_(limits) {}
@@ -46,7 +47,7 @@ public:
     struct launch {
         kernel_source source;
         std::string summary;
-        /// Nothing for a stencil.
+        /// Nothing for a stencil or a routine.
         std::optional<any_schedule> plan;
     };
 
@@ -79,6 +80,16 @@ private:
     void run(const program& kernel) override {
         memoryless_executor::run(kernel);
         launches.back().plan = schedule_for(kernel);
+    }
+
+    void run_routine(const node::routine& call, std::span<const node* const> operands,
+                     const node& result) override {
+        std::string shapes;
+        for (const node* each : operands)
+            shapes += (shapes.empty() ? "" : " and ") + to_string(each->extents);
+        launches.push_back({{std::string{call.library}, {}, {}},
+                            fmt::format("from {} to {}", shapes, to_string(result.extents)),
+                            {}});
     }
 };
 

@@ -7,6 +7,7 @@
 #include <kiln/exec/evaluate.hpp>
 #include <kiln/exec/feed.hpp>
 #include <kiln/exec/host/accesses.hpp>
+#include <kiln/exec/host/contraction_pieces.hpp>
 #include <kiln/exec/host/interpreter.hpp>
 #include <kiln/exec/look_ahead.hpp>
 #include <kiln/rewrite/simplifier.hpp>
@@ -80,13 +81,27 @@ private:
 
     void run(const program& kernel) override {
         if (stream_->context.is_host()) {
-            list_accesses(kernel, accesses_);
-            launch_on_host(
-                *stream_, accesses_, [](const program& code) { interpreter{code}.run(); }, kernel);
+            run_on_host(kernel);
         } else {
             per_thread<launcher>::get().run(kernel, *stream_, std::exchange(has_launched_, true),
                                             [this] { compile_the_rest(); });
         }
+    }
+
+    void run_routine(const node::routine& call, std::span<const node* const> operands,
+                     const node& result) override {
+        call.run(call, operands, result);
+    }
+
+    void run_on_host(const program& kernel) {
+        const auto launch = [this](const program& piece) {
+            list_accesses(piece, accesses_);
+            launch_on_host(
+                *stream_, accesses_, [](const program& code) { interpreter{code}.run(); }, piece);
+        };
+        const std::optional<contraction> found = contraction::in(kernel, schedule_limits{}.small_points);
+        found && !kernel.spans_rows() ? contraction_pieces{kernel, *found, *this, launch}.run()
+                                      : launch(kernel);
     }
 
     bool run_if_stencil(const program& kernel) override {
@@ -238,7 +253,7 @@ KILN_API std::string explain(std::span<const node_ptr> values) {
     for (std::size_t i = 0; i < launches.size(); ++i) {
         const kernel_source& source = launches[i].source;
         summary += fmt::format("{}. {} {}\n", i + 1, source.name, launches[i].summary);
-        if (shown.insert(source.text).second)
+        if (!source.text.empty() && shown.insert(source.text).second)
             sources += fmt::format("\n// Kernel {}\n\n{}", i + 1, source.text);
     }
     for (const std::string_view rule : notes.rules)

@@ -115,7 +115,8 @@ struct square {
                                    cost{1},
                                    {.integer = "($U)a * ($U)a",
                                     .floating = "a * a",
-                                    .complex = {"complex_multiply(a, a)", helpers::complex_multiply}}};
+                                    .complex = {"complex_multiply(a, a)", helpers::complex_multiply}},
+                                   operation_kind::square};
     static auto host(auto a) { return multiply::host(a, a); }
 };
 

@@ -50,13 +50,23 @@ struct three_way {
     }
 };
 
+// The compiler does not find the one instruction that does this for floats.
+#define KILN_EXTREME_TEXT(which, beats, wins_tie)                                                            \
+    "#if __CUDA_ARCH__ >= 800\n"                                                                             \
+    "if constexpr (sizeof a == 4) {\n"                                                                       \
+    "    float extreme;\n"                                                                                   \
+    "    asm(\"" which ".NaN.f32 %0, %1, %2;\" : \"=f\"(extreme) : \"f\"((float)a), \"f\"((float)b));\n"     \
+    "    return extreme;\n"                                                                                  \
+    "}\n"                                                                                                    \
+    "#endif\n"                                                                                               \
+    "return (a " beats " b) | (a != a) | ((a == b) & " wins_tie "signbit(a)) ? a : b;"
+
 /// NaN wins, and +0 counts as greater than -0.
 struct maximum {
-    static constexpr definition is{
-        "maximum",
-        type_rule::promoted,
-        cost{3},
-        {.real = "a > b ? a : b", .floating = "a != a || b != b ? a + b : fmax(a, b)"}};
+    static constexpr definition is{"maximum",
+                                   type_rule::promoted,
+                                   cost{2},
+                                   {.real = "a > b ? a : b", .floating = KILN_EXTREME_TEXT("max", ">", "!")}};
     template <class T>
     static T host(T a, T b) {
         if constexpr (std::floating_point<T>) {
@@ -71,8 +81,8 @@ struct minimum {
     static constexpr definition is{
         "minimum",
         type_rule::promoted,
-        cost{3},
-        {.real = "a < b ? a : b", .floating = "a != a || b != b ? a + b : fmin(a, b)"}};
+        cost{2},
+        {.real = "a < b ? a : b", .floating = KILN_EXTREME_TEXT("min", "<", "!!")}};
     template <class T>
     static T host(T a, T b) {
         if constexpr (std::floating_point<T>) {
@@ -82,6 +92,8 @@ struct minimum {
         return a < b ? a : b;
     }
 };
+
+#undef KILN_EXTREME_TEXT
 
 /// NaN loses.
 struct fmax {

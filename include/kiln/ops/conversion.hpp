@@ -58,7 +58,7 @@ namespace ops {
 template <class To>
 struct convert {
     static constexpr definition is{name_of(dtype_of<To>), type_rule::promoted, cost{1},
-                                   conversion_forms(dtype_of<To>)};
+                                   conversion_forms(dtype_of<To>), operation_kind::conversion};
     static To host(auto a) { return convert_value<To>(a); }
 };
 

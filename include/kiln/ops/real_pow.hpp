@@ -16,8 +16,25 @@ inline constexpr device_helper real_pow{R"(
 template <class T>
 __noinline__ T any_pow(T a, T b) { return pow(a, b); }
 
-// The power is `high + low`, and `low` gathers the rounding errors, so that only the last step rounds.
+// A power is `high + low`, and `low` gathers the rounding errors, so that only the last step rounds.
+template <bool is_fixed, class T>
+__forceinline__ void multiply_times(T& high, T& low, T factor, int times) {
+#pragma unroll(is_fixed ? 16 : 1)
+    for (; times > 0; --times) {
+        const T product = high * factor;
+        low = fma(low, factor, fma(high, factor, -product));
+        high = product;
+    }
+}
+
+// Beyond this, the errors underflow or the power overflows.
 template <class T>
+__forceinline__ bool is_moderate(T power) {
+    constexpr T small = sizeof(T) == 4 ? 0x1p-100 : 0x1p-960;
+    return fabs(power) > small && fabs(power) < 1 / small;
+}
+
+template <class T, bool is_fixed = false>
 __forceinline__ T real_pow(T a, T b) {
     // Before any branch, so that all points with one exponent share it.
     const int halves = fmin(fabs(2 * b), (T)16);
@@ -25,22 +42,23 @@ __forceinline__ T real_pow(T a, T b) {
     if (b == 2) return a * a;
     if (steps < 0) return any_pow(a, b);
     T base = a, high = a, low = 0;
+    if (halves & 1 && b < 0) {
+        const T inverse_root = high = rsqrt(a), root = a * inverse_root;
+        // Twice the relative error of `inverse_root`.
+        const T error = fma(-fma(a, inverse_root, -root), inverse_root, fma(-root, inverse_root, (T)1));
+        multiply_times<is_fixed>(high, low, inverse_root, halves - 1);
+        return is_moderate(high) ? high + fma(high, -b * error, low) : any_pow(a, b);
+    }
     if (halves & 1) {
         base = a < 0 && isinf(a) ? -a : a + 0;
         high = sqrt(base);
         if (b == (T)0.5) return high;
         low = fma(-high, high, base) * rsqrt(base) / 2;
     }
-#pragma unroll 1
-    for (int left = steps; left > 0; --left) {
-        const T product = high * base;
-        low = fma(low, base, fma(high, base, -product));
-        high = product;
-    }
+    multiply_times<is_fixed>(high, low, base, steps);
     // `low` means nothing beside 0 or an infinity.
     if (b > 0) return fabs(low) < fabs(high) ? high + low : high;
-    constexpr T small = sizeof(T) == 4 ? 0x1p-100 : 0x1p-960;
-    if (!(fabs(high) > small && fabs(high) < 1 / small)) return any_pow(a, b);
+    if (!is_moderate(high)) return any_pow(a, b);
     const T inverse = 1 / high;
     return fma(fma(-low, inverse, fma(-high, inverse, (T)1)), inverse, inverse);
 }

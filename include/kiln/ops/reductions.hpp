@@ -244,14 +244,7 @@ struct host_reduction {
     // short.
     static void fold(const reduction&, const void* values, const std::int64_t* positions, std::size_t count,
                      void* result) {
-        const auto lift = [&](std::size_t i) {
-            const auto x = static_cast<const typename Reduction::parameter*>(values)[i];
-            if constexpr (Reduction::takes_position)
-                return Reduction::lift(x, positions[i]);
-            else
-                return Reduction::lift(x);
-        };
-        constexpr std::size_t ways = 16;
+        const auto lift = [&](std::size_t i) { return lifted(values, positions, i); };
         state total = Reduction::identity();
         std::size_t next = 0;
         if (count >= ways) {
@@ -269,9 +262,17 @@ struct host_reduction {
         std::memcpy(result, &total, sizeof total);
     }
 
-    static void combine(const reduction&, void* into, const void* other) {
-        const state total = Reduction::combine(read(into), read(other));
-        std::memcpy(into, &total, sizeof total);
+    static void accumulate(const reduction&, const void* values, const std::int64_t* positions,
+                           std::size_t count, void* states, bool starts) {
+        if (starts) std::fill_n(static_cast<state*>(states), count, Reduction::identity());
+        combine_into(static_cast<state*>(states), count,
+                     [&](std::size_t i) { return lifted(values, positions, i); });
+    }
+
+    static void combine(const reduction&, void* states, const void* others, std::size_t count) {
+        const auto* first = static_cast<const std::byte*>(others);
+        combine_into(static_cast<state*>(states), count,
+                     [&](std::size_t i) { return read(first + i * sizeof(state)); });
     }
 
     static void finish(const reduction&, const void* total, std::int64_t count, double option, void* result) {
@@ -280,6 +281,26 @@ struct host_reduction {
     }
 
 private:
+    static constexpr std::size_t ways = 16;
+
+    static state lifted(const void* values, const std::int64_t* positions, std::size_t i) {
+        const auto x = static_cast<const typename Reduction::parameter*>(values)[i];
+        if constexpr (Reduction::takes_position)
+            return Reduction::lift(x, positions[i]);
+        else
+            return Reduction::lift(x);
+    }
+
+    // At -O2 only a loop of a known length gets vector instructions.
+    static void combine_into(state* __restrict states, std::size_t count, auto other) {
+        std::size_t next = 0;
+        for (; next + ways <= count; next += ways) {
+            for (std::size_t way = 0; way < ways; ++way)
+                states[next + way] = Reduction::combine(states[next + way], other(next + way));
+        }
+        for (; next < count; ++next) states[next] = Reduction::combine(states[next], other(next));
+    }
+
     static state read(const void* bytes) {
         state held;
         std::memcpy(static_cast<void*>(&held), bytes, sizeof held);
@@ -299,6 +320,7 @@ inline constexpr reduction reduction_for{
     .device = Reduction::device,
     .uses = Reduction::uses,
     .host_fold = &host_reduction<Reduction>::fold,
+    .host_accumulate = &host_reduction<Reduction>::accumulate,
     .host_combine = &host_reduction<Reduction>::combine,
     .host_finish = &host_reduction<Reduction>::finish,
     .combines_lifted = Reduction::combines_lifted};

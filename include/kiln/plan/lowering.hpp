@@ -33,6 +33,7 @@ public:
         if (!maps_[0].is_own(extents.rank())) maps_[0] = index_map{extents.rank()};
         row_axes_ = {};
         folds_left_ = most_folds;
+        lowest_fold_ = std::numeric_limits<int>::max();
         longest_row_ = longest_row;
         is_reduction_ = reduced.has_value();
     }
@@ -64,6 +65,12 @@ public:
     /// Stages that must be finished first. While there are any, the program is only good for judging its
     /// size.
     std::vector<const node*>& missing() { return missing_; }
+
+    /// Whether a missing stage might need the result of a fold, which would then be computed twice.
+    bool may_miss_folds_user() const {
+        return std::ranges::any_of(missing_,
+                                   [&](const node* each) { return stages_.level_of(*each) > lowest_fold_; });
+    }
 
 private:
     using map_id = std::uint32_t;
@@ -162,6 +169,7 @@ private:
         }
         for (const std::int64_t axis : row_axes_) code_.roles[static_cast<int>(axis)] = axis_role::in_row;
         --folds_left_;
+        lowest_fold_ = std::min(lowest_fold_, stages_.level_of(source));
         return true;
     }
 
@@ -207,6 +215,8 @@ private:
     std::vector<const node*> missing_;
     axes row_axes_;
     int folds_left_ = 0;
+    /// As a level of the stages.
+    int lowest_fold_ = 0;
     std::int64_t longest_row_ = 0;
     bool is_reduction_ = false;
 };

@@ -49,9 +49,18 @@ struct node {
     struct address {
         use intent;
     };
+    /// Another library's work, which gives a row-major array. Each operand is an array or a store.
+    struct routine {
+        std::string_view library;
+        /// The operands are arrays by then, and none overlaps the result.
+        void (*run)(const routine& self, std::span<const node* const> operands, const node& result);
+        std::array<std::int64_t, 17> settings;
+
+        bool operator==(const routine&) const = default;
+    };
 
     reference_count references;
-    std::variant<reshape, store, leaf, scalar_value, call, reduce, window, address> role;
+    std::variant<reshape, store, leaf, scalar_value, call, reduce, window, address, routine> role;
     dtype type{};
     shape extents;
     std::int64_t size = 0;

@@ -60,6 +60,10 @@ enum class operation_kind : std::uint8_t {
     multiplication,
     conjunction,
     selection,
+    /// `a * a`.
+    square,
+    /// The operand as another type.
+    conversion,
     /// Index a is brought into [0, b) as the index_mode of that name says.
     wrapped_index,
     clamped_index,
@@ -112,7 +116,10 @@ struct reduction {
 
     void (*host_fold)(const reduction& self, const void* values, const std::int64_t* positions,
                       std::size_t count, void* state);
-    void (*host_combine)(const reduction& self, void* state, const void* other);
+    /// These two work on `count` states side by side. With `starts`, the states hold nothing yet.
+    void (*host_accumulate)(const reduction& self, const void* values, const std::int64_t* positions,
+                            std::size_t count, void* states, bool starts);
+    void (*host_combine)(const reduction& self, void* states, const void* others, std::size_t count);
     void (*host_finish)(const reduction& self, const void* state, std::int64_t count, double option,
                         void* result);
     /// The bytes of a user's identity. They are `$identity` in the device code.

@@ -2,6 +2,7 @@
 
 #include <kiln/plan/assignment.hpp>
 #include <kiln/plan/collapse.hpp>
+#include <kiln/plan/contraction.hpp>
 #include <kiln/plan/input_copies.hpp>
 #include <kiln/plan/lowering.hpp>
 #include <kiln/plan/readers.hpp>
@@ -135,6 +136,10 @@ private:
                 demanded_.pop_back();
                 continue;
             }
+            if (demanded_.back()->as<node::routine>()) {
+                run_routine(*demanded_.back());
+                continue;
+            }
             batch next = next_stages(false);
             const bool is_empty = next.items[0].value->size == 0;
             if (!is_empty) lower_stages(next);
@@ -145,13 +150,32 @@ private:
             std::array<node_ptr, program::max_reductions> results;
             for (std::size_t i = 0; i < next.count; ++i) {
                 auto& [target, value] = next.items[i];
-                target = claim_target(*value);
+                target = claim_target(*value, [](const node&) { return true; });
                 if (!target) target = (results[i] = executor_->temporary(value->type, value->extents)).get();
             }
             if (!is_empty) write(next.all());
             for (std::size_t i = 0; i < next.count; ++i)
                 stages_.finish(*next.items[i].value, std::move(results[i]));
         }
+    }
+
+    /// Or demands an operand that it lacks.
+    void run_routine(const node& stage) {
+        std::array<const node*, max_arity> arrays{};
+        for (std::size_t i = 0; i < stage.arity; ++i) {
+            const node& operand = stage_behind(*stage.operands[i]);
+            arrays[i] = operand.arity == 0 ? &operand : stages_.result_of(operand);
+            if (!arrays[i]) return demanded_.push_back(&operand);
+        }
+        const std::span operands{arrays.data(), stage.arity};
+        const node* target = claim_target(stage, [&](const node& place) {
+            return is_contiguous(place) && std::ranges::none_of(operands, [&](const node* each) {
+                       return may_overlap(*each, place);
+                   });
+        });
+        node_ptr result = target ? node_ptr{} : executor_->temporary(stage.type, stage.extents);
+        executor_->run_routine(*stage.as<node::routine>(), operands, target ? *target : *result);
+        stages_.finish(stage, std::move(result));
     }
 
     /// Lower levels run first, so that a long chain of results is dropped as it goes.
@@ -192,11 +216,13 @@ private:
     }
 
     /// The statement's target, if all that is wanted of this stage is to assign it there.
-    const node* claim_target(const node& value) {
+    const node* claim_target(const node& value, std::predicate<const node&> auto suits) {
         const auto found = std::find_if(remaining_.begin(), remaining_.end(), [&](const assignment& each) {
             return each.value == &value && each.target->extents == value.extents;
         });
-        if (!may_write_early_ || found == remaining_.end() || !stages_.has_one_use(value)) return nullptr;
+        if (!may_write_early_ || found == remaining_.end() || !stages_.has_one_use(value) ||
+            !suits(*found->target))
+            return nullptr;
         const node* target = found->target;
         remaining_.erase(found);
         return target;
@@ -209,9 +235,12 @@ private:
             lowering_.restart(extents, reduced, longest_row);
             lower_outputs();
             if (!code_.has_rows()) return true;
+            const bool spans_rows = code_.extents.rank() == extents.rank();
+            if (!spans_rows && (reduced || !lowering_.may_miss_folds_user()) &&
+                contraction::in(code_, folds.small_points))
+                return true;
             // A fold over a stage that is still missing may do better as the outer half of a nested
             // reduction.
-            const bool spans_rows = code_.extents.rank() == extents.rank();
             return (spans_rows || reduced || lowering_.missing().empty()) &&
                    folds.is_worth_fusing(code_, spans_rows, longest_row);
         };

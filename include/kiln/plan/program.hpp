@@ -169,6 +169,12 @@ struct program {
         return false;
     }
 
+    /// Whether a target has an element for each point of a row.
+    bool spans_rows() const {
+        return std::ranges::any_of(
+            outputs, [&](const output& each) { return varies_along(each.target, axis_role::in_row); });
+    }
+
     /// The axis along which the array's elements lie closest; -1 if it has only one.
     int fastest_axis(const array_operand& array) const {
         int fastest = -1;
@@ -244,6 +250,8 @@ struct fold_policy {
     std::int64_t longest_row;
     std::int64_t longest_in_block;
     std::int64_t longest_across;
+    /// No program with this many points or fewer is taken for a contraction.
+    std::int64_t small_points;
     /// `spans_rows` says that the outputs have an element for each point, not one for each row. `longest` is
     /// the bound that the program was lowered under.
     bool (*is_worth_fusing)(const program& code, bool spans_rows, std::int64_t longest);
@@ -261,6 +269,8 @@ public:
     /// The program is collapsed and within a kernel's bounds, and has at least one result. No output overlaps
     /// an input, except element for element.
     virtual void run(const program& kernel) = 0;
+    virtual void run_routine(const node::routine& call, std::span<const node* const> operands,
+                             const node& result) = 0;
     virtual fold_policy folds() const = 0;
     /// Whether a closer look at the device, for a program with such rows, has lowered the bound on their
     /// length.

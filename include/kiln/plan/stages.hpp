@@ -15,9 +15,9 @@ inline constexpr std::size_t most_taps = 128;
 /// Finds the nodes of a statement that cannot simply be computed wherever they are needed, and holds the
 /// result of each for as long as something needs it.
 ///
-/// Reductions and stored values are stages. So is a value that several kernels or views would each recompute,
-/// once that has become costly: otherwise a loop like `e = e - mean(e)` would take quadratic time, and a
-/// repeated stencil exponential time.
+/// Reductions, routines and stored values are stages. So is a value that several kernels or views would each
+/// recompute, once that has become costly: otherwise a loop like `e = e - mean(e)` would take quadratic time,
+/// and a repeated stencil exponential time.
 class stages {
 public:
     void add_root(const node& root) {
@@ -182,7 +182,8 @@ private:
             std::cmp_greater(next.uses, most_taps) && value.size <= 2 * next.largest_array;
         const bool is_worth_storing =
             next.is_shared && (next.cost >= threshold || next.views == views_worth_storing || has_many_views);
-        const bool is_stored = is_worth_storing || next.is_stored || value.as<node::store>();
+        const bool is_stored =
+            is_worth_storing || next.is_stored || value.as<node::store>() || value.as<node::routine>();
         next.is_stage = is_stored || value.as<node::reduce>();
         if (is_stored) next.cost = next.views = 0;
         if (next.is_stage) next.largest_array = std::max(next.largest_array, value.size);

@@ -84,6 +84,7 @@ private:
                    first->option == second.option;
         }
         if (const auto* view = a.as<window>()) return view->source.values == b.as<window>()->source.values;
+        if (const auto* call = a.as<node::routine>()) return *call == *b.as<node::routine>();
         const auto* place = a.as<node::address>();
         return !place || place->intent == b.as<node::address>()->intent;
     }

@@ -17,7 +17,7 @@ bool is_call(const node& term) {
 
 inline bool is_conversion(const node& term) {
     const auto* called = term.as<node::call>();
-    return called && !called->function->owner && called->function->name == name_of(term.type);
+    return called && called->function->kind == operation_kind::conversion;
 }
 
 inline bool holds_all_of(dtype wide, dtype narrow) {
@@ -45,14 +45,26 @@ bool is_reduction(const node& term) {
     return role && !role->function->owner && role->function->name == Reduction<float>::name;
 }
 
-inline bool is_number(const node& term, double wanted) {
+/// NaN unless it is a scalar.
+inline double number_in(const node& term) {
     const auto* constant = term.as<scalar_value>();
-    if (!constant) return false;
-    const auto holds = [&](auto number) {
+    if (!constant) return std::numeric_limits<double>::quiet_NaN();
+    const auto read = [&](auto number) {
         std::memcpy(&number, constant->bytes.data(), sizeof number);
-        return static_cast<double>(number) == wanted;
+        return static_cast<double>(number);
     };
-    return term.type == dtype::f32 ? holds(0.0F) : holds(0.0);
+    return term.type == dtype::f32 ? read(0.0F) : read(0.0);
+}
+
+inline bool is_number(const node& term, double wanted) { return number_in(term) == wanted; }
+
+/// Whether it combines each element of one smaller operand with many of another. Arithmetic then takes the
+/// time, and not memory.
+inline bool is_of_pairs(const node& term) {
+    const node* main = &term;
+    for (int depth = 0; depth < 16 && main->as<node::call>() && main->size == term.size; ++depth)
+        main = *std::ranges::max_element(main->inputs(), {}, &node::size);
+    return main->size < term.size;
 }
 
 /// The elements in each result of a reduction that is not empty.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/ops/exponential.hpp>
+#include <kiln/ops/fixed_pow.hpp>
 #include <kiln/ops/sum_of_exp.hpp>
 #include <kiln/plan/views.hpp>
 #include <kiln/rewrite/patterns.hpp>
@@ -81,17 +82,50 @@ inline node_ptr single_element(const node& reduced, const fold_policy&) {
                      terms);
 }
 
-/// A minimum or maximum of half or bfloat16 is found in float and rounded back, which changes nothing. So
-/// where it is widened again, the float serves.
+/// A minimum, maximum or magnitude of half or bfloat16 is found in float and rounded back, which changes
+/// nothing. So where it is widened again, the float serves.
 inline node_ptr round_trip(const node& term, const fold_policy&) {
     using namespace patterns;
     if (!is_conversion(term) || !is_conversion(*term.operands[0])) return {};
     const node& narrow = *term.operands[0];
     node& found = *narrow.operands[0];
-    if (found.type != term.type ||
-        !(is_reduction<reductions::max>(found) || is_reduction<reductions::min>(found)))
+    if (found.type != term.type || !(is_reduction<reductions::max>(found) ||
+                                     is_reduction<reductions::min>(found) || is_call<ops::abs>(found)))
         return {};
     return before_widening(*found.operands[0]).type == narrow.type ? node_ptr::share(&found) : node_ptr{};
+}
+
+/// A whole or half exponent of pairs is worth a kernel of its own, which has no branches on it.
+inline node_ptr power_of_pairs(const node& term, const fold_policy&) {
+    using namespace patterns;
+    if (!term.operands[1]->as<scalar_value>() || !is_call<ops::pow>(term) || !is_of_pairs(*term.operands[0]))
+        return {};
+    const double halves = 2 * number_in(*term.operands[1]);
+    if (!(std::abs(halves) <= fixed_pow<float>::most_halves) || halves != std::trunc(halves)) return {};
+    const auto function = [&]<class T>(T) -> const operation& {
+        return halves == 4 ? operation_for<ops::square, T>
+                           : fixed_pow<T>::for_halves(static_cast<int>(halves));
+    };
+    std::array base{node_ptr::share(term.operands[0])};
+    return make_call(term.type == dtype::f32 ? function(0.0F) : function(0.0), base);
+}
+
+/// Rounding keeps the order, so a minimum or maximum of pairs that are rounded to half or bfloat16 may round
+/// once.
+inline node_ptr rounding_last(const node& reduced, const fold_policy&) {
+    using namespace patterns;
+    if (!is_reduction<reductions::max>(reduced) && !is_reduction<reductions::min>(reduced)) return {};
+    const node& widened = *reduced.operands[0];
+    if (!is_conversion(widened) || !is_conversion(*widened.operands[0])) return {};
+    const node& rounded = *widened.operands[0];
+    node& exact = *rounded.operands[0];
+    if (exact.type != reduced.type || kind_of(rounded.type) != kind::floating || !is_of_pairs(exact))
+        return {};
+    std::array result{make_node(*reduced.as<node::reduce>(), reduced.type, reduced.extents, reduced.size)};
+    attach("rewrite", *result[0], node_ptr::share(&exact));
+    for (const node* conversion : {&rounded, &widened})
+        result[0] = make_call(*conversion->as<node::call>()->function, result);
+    return result[0];
 }
 
 } // namespace rules
@@ -100,13 +134,14 @@ struct rule {
     /// As explain() prints it.
     std::string_view name;
     node_ptr (*apply)(const node& term, const fold_policy& folds);
+    /// Of the terms that it takes.
+    std::size_t arity = 1;
 };
 
 inline constexpr std::array rewrite_rules{
-    rule{"variance in one pass", rules::variance},
-    rule{"running maximum", rules::running_maximum},
-    rule{"single element", rules::single_element},
-    rule{"round trip", rules::round_trip},
+    rule{"variance in one pass", rules::variance}, rule{"running maximum", rules::running_maximum},
+    rule{"single element", rules::single_element}, rule{"round trip", rules::round_trip},
+    rule{"rounding last", rules::rounding_last},   rule{"power of pairs", rules::power_of_pairs, 2},
 };
 
 } // namespace kiln::detail

@@ -8,7 +8,7 @@
 namespace kiln::detail {
 
 /// Rewrites a statement's values in one walk from the leaves up: it merges equal terms, and tries the rules
-/// on each reduction and each function of one operand. The user's nodes stay as they are. It keeps its
+/// on each. The user's nodes stay as they are. It keeps its
 /// buffers, so a warm walk allocates nothing.
 class simplifier {
 public:
@@ -119,8 +119,9 @@ private:
 
     node* after_rules(node& term, const fold_policy& folds) {
         const bool is_real = term.type == dtype::f32 || term.type == dtype::f64;
-        if (term.arity != 1 || !is_real || term.operands[0]->size == 0) return &term;
+        if (!is_real || term.operands[0]->size == 0) return &term;
         for (std::size_t i = 0; i < rewrite_rules.size(); ++i) {
+            if (term.arity != rewrite_rules[i].arity) continue;
             if (node_ptr better = rewrite_rules[i].apply(term, folds)) {
                 has_fired_[i] = true;
                 return made_.emplace_back(std::move(better)).get();

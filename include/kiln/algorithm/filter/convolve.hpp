@@ -2,7 +2,8 @@
 
 #include <kiln/algorithm/filter/windowing.hpp>
 
-// scipy.signal's convolve and correlate, as expressions. Both operands have one rank, and zeros lie beyond them.
+// scipy.signal's convolve and correlate, as expressions. Both operands have one rank, and zeros lie beyond
+// them.
 
 namespace kiln {
 
@@ -23,17 +24,23 @@ struct convolution_margins {
     shape before, after;
     std::vector<subscript> kept;
 
-    convolution_margins(std::string_view operation, const shape& x, const shape& w, bool is_swapped, overlap wanted) {
+    convolution_margins(std::string_view operation, const shape& x, const shape& w, bool is_swapped,
+                        overlap wanted) {
         const shape &large = is_swapped ? w : x, &small = is_swapped ? x : w;
         for (int axis = 0; axis < x.rank(); ++axis) {
             const std::int64_t extent = large[axis], length = small[axis];
             if (wanted == overlap::valid && length > extent) {
-                throw shape_error(fmt::format("{}: neither of shapes {} and {} lies inside the other, so no result is valid",
-                                              operation, to_string(x), to_string(w)));
+                throw shape_error(fmt::format(
+                    "{}: neither of shapes {} and {} lies inside the other, so no result is valid", operation,
+                    to_string(x), to_string(w)));
             }
             // Among the full results.
-            const std::int64_t first = wanted == overlap::full ? 0 : wanted == overlap::same ? (w[axis] - 1) / 2 : length - 1;
-            const std::int64_t end = wanted == overlap::full ? extent + length - 1 : wanted == overlap::same ? first + x[axis] : extent;
+            const std::int64_t first = wanted == overlap::full   ? 0
+                                       : wanted == overlap::same ? (w[axis] - 1) / 2
+                                                                 : length - 1;
+            const std::int64_t end = wanted == overlap::full   ? extent + length - 1
+                                     : wanted == overlap::same ? first + x[axis]
+                                                               : extent;
             before.push_back(std::max<std::int64_t>(length - 1 - first, 0));
             after.push_back(std::max<std::int64_t>(end - extent, 0));
             const std::int64_t start = first - (length - 1) + before[axis];
@@ -43,11 +50,13 @@ struct convolution_margins {
 };
 
 template <class R, class Large, class Small>
-expr<R> slide_smaller(std::string_view operation, const expr<Large>& large, const expr<Small>& small, const convolution_margins& margins) {
+expr<R> slide_smaller(std::string_view operation, const expr<Large>& large, const expr<Small>& small,
+                      const convolution_margins& margins) {
     const filter_window window{operation, small.shape(), large.shape()};
     window.require_rank(operation);
     const auto padded = extended<widened<R>>(large, pad_widths::each_axis(margins.before, margins.after), 0);
-    return astype<R>(window.weigh(expr<widened<R>>{make_subscript(node_of(padded), margins.kept)}, astype<R>(flip(small))));
+    return astype<R>(window.weigh(expr<widened<R>>{make_subscript(node_of(padded), margins.kept)},
+                                  astype<R>(flip(small))));
 }
 
 template <class R, class T, class W>
@@ -58,7 +67,8 @@ expr<R> convolution(std::string_view operation, const expr<T>& x, const expr<W>&
     require_elements(operation, "the input has", x.shape());
     const bool is_swapped = w.size() > x.size();
     const convolution_margins margins{operation, x.shape(), w.shape(), is_swapped, wanted};
-    return is_swapped ? slide_smaller<R>(operation, w, x, margins) : slide_smaller<R>(operation, x, w, margins);
+    return is_swapped ? slide_smaller<R>(operation, w, x, margins)
+                      : slide_smaller<R>(operation, x, w, margins);
 }
 
 } // namespace detail
@@ -71,7 +81,8 @@ auto convolve(const A& x, const W& weights, overlap wanted = overlap::full) {
 /// Complex weights are conjugated.
 template <array_like A, array_like W>
 auto correlate(const A& x, const W& weights, overlap wanted = overlap::full) {
-    return detail::convolution<detail::weighted_t<A, W>>("correlate", expr{x}, detail::conjugated(flip(expr{weights})), wanted);
+    return detail::convolution<detail::weighted_t<A, W>>("correlate", expr{x},
+                                                         detail::conjugated(flip(expr{weights})), wanted);
 }
 
 } // namespace kiln

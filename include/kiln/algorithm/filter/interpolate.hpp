@@ -14,7 +14,8 @@ public:
 
     interpolation(const expr<T>& x, const std::vector<expr<C>>& coordinates, E edges) : x_(x), edges_(edges) {
         if (std::ssize(coordinates) != x.rank() || coordinates.empty()) {
-            throw shape_error(fmt::format("map_coordinates: {} coordinates do not suit shape {}; give one for each axis, and at least one",
+            throw shape_error(fmt::format("map_coordinates: {} coordinates do not suit shape {}; give one "
+                                          "for each axis, and at least one",
                                           coordinates.size(), to_string(x.shape())));
         }
         require_elements("map_coordinates", "the input has", x.shape());
@@ -33,15 +34,21 @@ private:
     expr<number> from_axis(int axis, const index_expr& position, const expr<bool>& is_inside) const {
         if (axis == x_.rank()) {
             const auto element = astype<number>(expr<T>{gather_flat(node_of(x_), position)});
-            if constexpr (scalar<E>) return where(is_inside, element, expr<number>{edges_});
-            else return element;
+            if constexpr (scalar<E>)
+                return where(is_inside, element, expr<number>{edges_});
+            else
+                return element;
         }
         const auto slot = static_cast<std::size_t>(axis);
         const std::int64_t extent = x_.shape()[axis];
         const auto at = [&](const index_expr& index) {
-            const auto moved = [&](index_mode mode) { return position * extent + in_range(index, extent, mode); };
-            if constexpr (scalar<E>) return from_axis(axis + 1, moved(clamp), is_inside && index >= 0 && index < extent);
-            else return from_axis(axis + 1, moved(edges_), is_inside);
+            const auto moved = [&](index_mode mode) {
+                return position * extent + in_range(index, extent, mode);
+            };
+            if constexpr (scalar<E>)
+                return from_axis(axis + 1, moved(clamp), is_inside && index >= 0 && index < extent);
+            else
+                return from_axis(axis + 1, moved(edges_), is_inside);
         };
         return (1 - shares_[slot]) * at(lower_[slot]) + shares_[slot] * at(lower_[slot] + 1);
     }
@@ -67,10 +74,11 @@ expr<fractional_t<A>> interpolated(const A& x, const Range& coordinates, E edges
 
 namespace ndimage {
 
-/// The input at fractional indices, interpolated linearly, as an expression. There is an array of coordinates for
-/// each axis, and they broadcast together.
+/// The input at fractional indices, interpolated linearly, as an expression. There is an array of coordinates
+/// for each axis, and they broadcast together.
 template <array_like A, element C, edges_like E = index_mode>
-auto map_coordinates(const A& x, std::initializer_list<detail::array_base<C>> coordinates, E edges = symmetric) {
+auto map_coordinates(const A& x, std::initializer_list<detail::array_base<C>> coordinates,
+                     E edges = symmetric) {
     return detail::interpolated(x, coordinates, edges);
 }
 
@@ -83,7 +91,8 @@ auto map_coordinates(const A& x, const R& coordinates, E edges = symmetric) {
 template <array_like A, array_like C, edges_like E = index_mode>
 auto map_coordinates(const A& x, const C& coordinates, E edges = symmetric) {
     if (coordinates.rank() == 0 || coordinates.shape()[0] != x.rank()) {
-        throw shape_error(fmt::format("map_coordinates: coordinates of shape {} do not suit shape {}; their first axis needs an entry for each axis",
+        throw shape_error(fmt::format("map_coordinates: coordinates of shape {} do not suit shape {}; their "
+                                      "first axis needs an entry for each axis",
                                       to_string(coordinates.shape()), to_string(x.shape())));
     }
     std::vector<detail::expr_of<C>> each(x.shape().size());

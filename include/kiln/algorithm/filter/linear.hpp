@@ -10,10 +10,12 @@ namespace kiln {
 namespace detail {
 
 template <class R, class T, class W, class E>
-expr<R> weighted_filter(std::string_view operation, const expr<T>& x, const expr<W>& weights, const filter_window& window, bool is_flipped, E edges) {
+expr<R> weighted_filter(std::string_view operation, const expr<T>& x, const expr<W>& weights,
+                        const filter_window& window, bool is_flipped, E edges) {
     window.require_rank(operation);
     if (x.size() == 0) return astype<R>(x);
-    return astype<R>(window.weigh(extended<widened<R>>(x, window.margins(is_flipped), edges), astype<R>(weights)));
+    return astype<R>(
+        window.weigh(extended<widened<R>>(x, window.margins(is_flipped), edges), astype<R>(weights)));
 }
 
 inline filter_window window_of_weights(std::string_view operation, const shape& weights, const shape& x) {
@@ -26,20 +28,21 @@ inline filter_window window_of_weights(std::string_view operation, const shape& 
 class sigmas {
 public:
     template <class Number>
-    requires std::is_arithmetic_v<Number>
-    sigmas(Number for_all) : given_{static_cast<double>(for_all)} {}
+    requires std::is_arithmetic_v<Number> sigmas(Number for_all) : given_{static_cast<double>(for_all)} {}
     sigmas(std::initializer_list<double> each) : given_(each) {}
     sigmas(std::vector<double> each) : given_(std::move(each)) {}
 
     void check(const shape& array) const {
         constexpr double largest = 1e6;
         if (given_.size() != 1 && given_.size() != array.size()) {
-            throw shape_error(fmt::format("gaussian_filter: {} sigmas do not suit shape {}; give one, or one for each axis",
-                                          given_.size(), to_string(array)));
+            throw shape_error(
+                fmt::format("gaussian_filter: {} sigmas do not suit shape {}; give one, or one for each axis",
+                            given_.size(), to_string(array)));
         }
         for (const double sigma : given_) {
             if (!(sigma >= 0 && sigma <= largest))
-                throw value_error(fmt::format("gaussian_filter: sigma {} is out of range; give 0 to {}", sigma, largest));
+                throw value_error(
+                    fmt::format("gaussian_filter: sigma {} is out of range; give 0 to {}", sigma, largest));
         }
     }
 
@@ -60,7 +63,8 @@ private:
     std::vector<double> given_;
 };
 
-/// Without its first and last element along an axis: their difference there, or their sum with twice the middle.
+/// Without its first and last element along an axis: their difference there, or their sum with twice the
+/// middle.
 template <class R>
 expr<R> sobel_pass(const expr<R>& padded, int axis, bool is_derivative) {
     const auto part = [&](const slice& range) {
@@ -68,7 +72,8 @@ expr<R> sobel_pass(const expr<R>& padded, int axis, bool is_derivative) {
         place.emplace_back(range);
         return expr<R>{make_subscript(node_of(padded), place)};
     };
-    return is_derivative ? part({2, {}}) - part({{}, -2}) : part({{}, -2}) + part({2, {}}) + 2 * part({1, -1});
+    return is_derivative ? part({2, {}}) - part({{}, -2})
+                         : part({{}, -2}) + part({2, {}}) + 2 * part({1, -1});
 }
 
 } // namespace detail
@@ -78,13 +83,15 @@ namespace ndimage {
 /// The weights have the input's rank, and complex ones are conjugated.
 template <array_like A, array_like W, edges_like E = index_mode>
 auto correlate(const A& x, const W& weights, E edges = symmetric) {
-    return detail::weighted_filter<detail::weighted_t<A, W>>("correlate", expr{x}, detail::conjugated(expr{weights}),
+    return detail::weighted_filter<detail::weighted_t<A, W>>(
+        "correlate", expr{x}, detail::conjugated(expr{weights}),
         detail::window_of_weights("correlate", weights.shape(), x.shape()), false, edges);
 }
 
 template <array_like A, array_like W, edges_like E = index_mode>
 auto convolve(const A& x, const W& weights, E edges = symmetric) {
-    return detail::weighted_filter<detail::weighted_t<A, W>>("convolve", expr{x}, flip(expr{weights}),
+    return detail::weighted_filter<detail::weighted_t<A, W>>(
+        "convolve", expr{x}, flip(expr{weights}),
         detail::window_of_weights("convolve", weights.shape(), x.shape()), true, edges);
 }
 
@@ -92,10 +99,13 @@ template <array_like A, array_like W, edges_like E = index_mode>
 auto correlate1d(const A& x, const W& weights, detail::any_integer axis = -1, E edges = symmetric) {
     constexpr std::string_view name = "correlate1d";
     if (weights.rank() != 1)
-        throw shape_error(fmt::format("{}: weights of shape {} do not have rank 1; use correlate", name, to_string(weights.shape())));
+        throw shape_error(fmt::format("{}: weights of shape {} do not have rank 1; use correlate", name,
+                                      to_string(weights.shape())));
     detail::require_elements(name, "the weights have", weights.shape());
-    const auto line = detail::filter_window::along(name, detail::checked_axis(name, axis, x.rank()), weights.size(), x.shape());
-    return detail::weighted_filter<detail::weighted_t<A, W>>(name, expr{x}, detail::conjugated(expr{weights}), line, false, edges);
+    const auto line = detail::filter_window::along(name, detail::checked_axis(name, axis, x.rank()),
+                                                   weights.size(), x.shape());
+    return detail::weighted_filter<detail::weighted_t<A, W>>(name, expr{x}, detail::conjugated(expr{weights}),
+                                                             line, false, edges);
 }
 
 /// It gives an array.
@@ -113,7 +123,8 @@ auto gaussian_filter(const A& x, const detail::sigmas& sigma, E edges = symmetri
         const expr weights = to_gpu(heights);
         const auto line = detail::filter_window::along(name, axis, weights.size(), x.shape());
         const auto pass = [&](const auto& input) {
-            return eval(astype<R>(detail::weighted_filter<wide>(name, expr{input}, weights, line, false, edges)));
+            return eval(
+                astype<R>(detail::weighted_filter<wide>(name, expr{input}, weights, line, false, edges)));
         };
         result.emplace(result ? pass(*result) : pass(x));
     }
@@ -125,27 +136,34 @@ template <array_like A, edges_like E = index_mode>
 auto uniform_filter(const A& x, const shape& size = 3, E edges = symmetric) {
     using R = detail::fractional_t<A>;
     constexpr std::string_view name = "uniform_filter";
-    return detail::filter_by_axes<R>(name, expr{x}, {name, size, x.shape()}, [&](const auto& input, const detail::filter_window& window) {
-        return astype<R>(mean(window.slide_over(detail::extended<detail::widened<R>>(input, window.margins(), edges)), window.own_axes()));
-    });
+    return detail::filter_by_axes<R>(
+        name, expr{x}, {name, size, x.shape()}, [&](const auto& input, const detail::filter_window& window) {
+            return astype<R>(
+                mean(window.slide_over(detail::extended<detail::widened<R>>(input, window.margins(), edges)),
+                     window.own_axes()));
+        });
 }
 
 /// The difference along an axis, smoothed along all others. Integers give signed ones of at least 32 bits.
 template <array_like A, edges_like E = index_mode>
 auto sobel(const A& x, detail::any_integer axis = -1, E edges = symmetric) {
     using T = detail::element_of<A>;
-    using R = std::conditional_t<!std::integral<T>, T, std::conditional_t<(sizeof(T) < 4 || std::same_as<T, std::int32_t>), std::int32_t, std::int64_t>>;
+    using R = std::conditional_t<
+        !std::integral<T>, T,
+        std::conditional_t<(sizeof(T) < 4 || std::same_as<T, std::int32_t>), std::int32_t, std::int64_t>>;
     using wide = detail::widened<R>;
     const int along = detail::checked_axis("sobel", axis, x.rank());
     if (x.size() == 0) return astype<R>(x);
-    // As in SciPy, a constant lies beyond the input of each pass. Other edges stay what they are through a pass.
+    // As in SciPy, a constant lies beyond the input of each pass. Other edges stay what they are through a
+    // pass.
     bool pads_each_pass = false;
     if constexpr (scalar<E>) pads_each_pass = edges != E{};
     expr<wide> result = pads_each_pass ? astype<wide>(x) : detail::extended<wide>(expr{x}, 1, edges);
     for (int i = -1; i < x.rank(); ++i) {
         if (i == along) continue;
         const int next = i < 0 ? along : i;
-        if (pads_each_pass) result = pad(result, detail::filter_window::along("sobel", next, 3, x.shape()).margins(), edges);
+        if (pads_each_pass)
+            result = pad(result, detail::filter_window::along("sobel", next, 3, x.shape()).margins(), edges);
         result = detail::sobel_pass(result, next, next == along);
     }
     return astype<R>(result);

@@ -5,7 +5,8 @@
 
 #include <bit>
 
-// scipy.ndimage's filters that pick an element of each window. They give arrays of the input's shape and type.
+// scipy.ndimage's filters that pick an element of each window. They give arrays of the input's shape and
+// type.
 
 namespace kiln {
 namespace detail {
@@ -15,12 +16,15 @@ template <class T>
 void sort_by_network(std::vector<expr<T>>& values) {
     const auto exchange = [](expr<T>& low, expr<T>& high) {
         // fmin and fmax are one instruction each.
-        if constexpr (std::floating_point<T>) std::tie(low, high) = std::pair{fmin(low, high), fmax(low, high)};
-        else std::tie(low, high) = std::pair{minimum(low, high), maximum(low, high)};
+        if constexpr (std::floating_point<T>)
+            std::tie(low, high) = std::pair{fmin(low, high), fmax(low, high)};
+        else
+            std::tie(low, high) = std::pair{minimum(low, high), maximum(low, high)};
     };
     const std::size_t top = std::bit_ceil(values.size()) / 2;
     for (std::size_t bit = top; bit > 0; bit /= 2) {
-        for (std::size_t half = top, distance = bit, wanted = 0;; distance = half - bit, half /= 2, wanted = bit) {
+        for (std::size_t half = top, distance = bit, wanted = 0;;
+             distance = half - bit, half /= 2, wanted = bit) {
             for (std::size_t i = 0; i + distance < values.size(); ++i) {
                 if ((i & bit) == wanted) exchange(values[i], values[i + distance]);
             }
@@ -37,7 +41,8 @@ expr<T> median_by_network(const expr<T>& padded, const filter_window& window) {
     for (std::int64_t i = 0; i < window.size(); ++i) {
         for (std::int64_t axis = lengths.rank() - 1, rest = i; axis >= 0; rest /= lengths[axis--]) {
             const std::int64_t start = rest % lengths[axis];
-            place[static_cast<std::size_t>(axis)] = slice{start, start + padded.shape()[axis] - lengths[axis] + 1};
+            place[static_cast<std::size_t>(axis)] =
+                slice{start, start + padded.shape()[axis] - lengths[axis] + 1};
         }
         values.push_back(astype<widened<T>>(expr<T>{make_subscript(node_of(padded), place)}));
     }
@@ -57,7 +62,8 @@ void median_by_sorting(const expr<T>& windows, std::int64_t size, const gpu_view
             continue;
         }
         const slice piece{first, first + std::max<std::int64_t>(at_once, 1)};
-        result(piece) = reshape(sort(reshape(windows(piece), {-1, size}))(all, size / 2), result(piece).shape());
+        result(piece) =
+            reshape(sort(reshape(windows(piece), {-1, size}))(all, size / 2), result(piece).shape());
     }
 }
 
@@ -69,18 +75,22 @@ template <array_like A, edges_like E = index_mode>
 auto minimum_filter(const A& x, const shape& size, E edges = symmetric) {
     using T = detail::element_of<A>;
     constexpr std::string_view name = "minimum_filter";
-    return detail::filter_by_axes<T>(name, expr{x}, {name, size, x.shape()}, [&](const expr<T>& input, const detail::filter_window& window) {
-        return kiln::min(window.slide_over(pad(input, window.margins(), edges)), window.own_axes());
-    });
+    return detail::filter_by_axes<T>(
+        name, expr{x}, {name, size, x.shape()},
+        [&](const expr<T>& input, const detail::filter_window& window) {
+            return kiln::min(window.slide_over(pad(input, window.margins(), edges)), window.own_axes());
+        });
 }
 
 template <array_like A, edges_like E = index_mode>
 auto maximum_filter(const A& x, const shape& size, E edges = symmetric) {
     using T = detail::element_of<A>;
     constexpr std::string_view name = "maximum_filter";
-    return detail::filter_by_axes<T>(name, expr{x}, {name, size, x.shape()}, [&](const expr<T>& input, const detail::filter_window& window) {
-        return kiln::max(window.slide_over(pad(input, window.margins(), edges)), window.own_axes());
-    });
+    return detail::filter_by_axes<T>(
+        name, expr{x}, {name, size, x.shape()},
+        [&](const expr<T>& input, const detail::filter_window& window) {
+            return kiln::max(window.slide_over(pad(input, window.margins(), edges)), window.own_axes());
+        });
 }
 
 /// Of an even number of elements it is the larger middle one. A window with a NaN gives any of its elements.

@@ -53,11 +53,13 @@ public:
     /// One length serves all axes.
     filter_window(std::string_view operation, const shape& given, const shape& array) {
         if (given.rank() != 1 && given.rank() != array.rank()) {
-            throw shape_error(fmt::format("{}: size {} does not suit shape {}; give one size, or one for each axis",
-                                          operation, to_string(given), to_string(array)));
+            throw shape_error(
+                fmt::format("{}: size {} does not suit shape {}; give one size, or one for each axis",
+                            operation, to_string(given), to_string(array)));
         }
         if (std::ranges::any_of(given, [](std::int64_t length) { return length < 1; }))
-            throw value_error(fmt::format("{}: size {} is not positive; give 1 or more", operation, to_string(given)));
+            throw value_error(
+                fmt::format("{}: size {} is not positive; give 1 or more", operation, to_string(given)));
         for (int axis = 0; axis < array.rank(); ++axis) {
             lengths_.push_back(given[given.rank() == 1 ? 0 : axis]);
             if (lengths_[axis] > 1) long_axes_.push_back(axis);
@@ -65,7 +67,8 @@ public:
         size_ = checked_size(operation, lengths_);
     }
 
-    static filter_window along(std::string_view operation, int axis, std::int64_t length, const shape& array) {
+    static filter_window along(std::string_view operation, int axis, std::int64_t length,
+                               const shape& array) {
         shape lengths = array;
         for (int each = 0; each < array.rank(); ++each) lengths[each] = each == axis ? length : 1;
         return {operation, lengths, array};
@@ -78,11 +81,13 @@ public:
     bool fits_rank() const { return lengths_.rank() + long_axes_.rank() <= max_rank; }
     void require_rank(std::string_view operation) const {
         if (fits_rank()) return;
-        throw shape_error(fmt::format("{}: rank {} and a window over {} axes make more than {} axes; merge some with reshape",
-                                      operation, lengths_.rank(), long_axes_.rank(), max_rank));
+        throw shape_error(fmt::format(
+            "{}: rank {} and a window over {} axes make more than {} axes; merge some with reshape",
+            operation, lengths_.rank(), long_axes_.rank(), max_rank));
     }
 
-    /// With which each element is the middle of its window. Of two middles it is the later, unless `is_flipped`.
+    /// With which each element is the middle of its window. Of two middles it is the later, unless
+    /// `is_flipped`.
     pad_widths margins(bool is_flipped = false) const {
         shape before, after;
         for (const std::int64_t length : lengths_) {
@@ -109,7 +114,8 @@ public:
     /// The sum of each window's products with weights of the window's size.
     template <class R>
     expr<widened<R>> weigh(const expr<widened<R>>& padded, const expr<R>& weights) const {
-        return reduce_wide<reductions::sum, R>(slide_over(padded) * astype<widened<R>>(squeeze(weights)), own_axes(), {});
+        return reduce_wide<reductions::sum, R>(slide_over(padded) * astype<widened<R>>(squeeze(weights)),
+                                               own_axes(), {});
     }
 
 private:
@@ -118,10 +124,11 @@ private:
     std::int64_t size_ = 1;
 };
 
-/// Runs `pass(input, window)` once for a small window, and else along each axis. Each result replaces the last, so
-/// one array is scratch.
+/// Runs `pass(input, window)` once for a small window, and else along each axis. Each result replaces the
+/// last, so one array is scratch.
 template <class R, class T, class Pass>
-gpu_array<R> filter_by_axes(std::string_view operation, const expr<T>& x, const filter_window& window, Pass pass) {
+gpu_array<R> filter_by_axes(std::string_view operation, const expr<T>& x, const filter_window& window,
+                            Pass pass) {
     constexpr std::int64_t most_at_once = 49;
     if (x.size() == 0) return eval(astype<R>(x));
     if (window.size() <= most_at_once && window.fits_rank()) return eval(pass(x, window));
@@ -137,19 +144,23 @@ gpu_array<R> filter_by_axes(std::string_view operation, const expr<T>& x, const 
 
 inline void require_same_rank(std::string_view operation, const shape& x, const shape& weights) {
     if (x.rank() == weights.rank()) return;
-    throw shape_error(fmt::format("{}: weights of shape {} do not have the rank of shape {}; add axes with newaxis",
-                                  operation, to_string(weights), to_string(x)));
+    throw shape_error(
+        fmt::format("{}: weights of shape {} do not have the rank of shape {}; add axes with newaxis",
+                    operation, to_string(weights), to_string(x)));
 }
 
 inline void require_elements(std::string_view operation, std::string_view what, const shape& extents) {
     if (std::ranges::count(extents, 0) > 0)
-        throw shape_error(fmt::format("{}: {} shape {}; give at least one element", operation, what, to_string(extents)));
+        throw shape_error(
+            fmt::format("{}: {} shape {}; give at least one element", operation, what, to_string(extents)));
 }
 
 template <class T>
 expr<T> conjugated(const expr<T>& weights) {
-    if constexpr (complex_number<T>) return conj(weights);
-    else return weights;
+    if constexpr (complex_number<T>)
+        return conj(weights);
+    else
+        return weights;
 }
 
 } // namespace detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/exec/cuda/families/contraction/family.hpp>
 #include <kiln/exec/cuda/families/elementwise/family.hpp>
 #include <kiln/exec/cuda/families/reduction/family.hpp>
 #include <kiln/exec/cuda/families/rows/family.hpp>
@@ -12,10 +13,11 @@ namespace kiln::detail {
 
 /// The families, in the order in which they are asked. Together they take every program. A stencil is found
 /// earlier, by its family's `choose`.
-using any_schedule = std::variant< //
-    families::rows::schedule,      //
-    families::reduction::schedule, //
-    families::tiles::schedule,     //
+using any_schedule = std::variant<   //
+    families::contraction::schedule, //
+    families::rows::schedule,        //
+    families::reduction::schedule,   //
+    families::tiles::schedule,       //
     families::elementwise::schedule>;
 
 inline const schedule& common_part(const any_schedule& plan) {
@@ -40,7 +42,7 @@ any_schedule choose_schedule(const program& code, const schedule_limits& limits)
     if constexpr (First + 1 < std::variant_size_v<any_schedule>) {
         if (!plan) return choose_schedule<First + 1>(code, limits);
     }
-    plan.value().form.has_wide_indices = needs_wide_indices(code, plan.value(), limits);
+    plan.value().form.has_wide_indices |= needs_wide_indices(code, plan.value(), limits);
     return *plan;
 }
 

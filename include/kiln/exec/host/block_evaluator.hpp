@@ -4,6 +4,8 @@
 #include <kiln/exec/host/state_tree.hpp>
 #include <kiln/plan/program.hpp>
 
+#include <optional>
+
 namespace kiln::detail {
 
 /// Computes all of a program's values for a block of consecutive rows, an operation at a time. In a program
@@ -85,6 +87,20 @@ private:
         }
     }
 
+    std::optional<std::int64_t> start_if_contiguous(const axis_values& strides, std::int64_t first,
+                                                    std::int64_t count) const {
+        int axis = code_->extents.rank() - 1;
+        std::int64_t run = 1;
+        for (; axis >= 0 && strides[axis] == run; --axis) run *= code_->extents[axis];
+        if (count == 0 || run < count) return std::nullopt;
+        if (axis < 0) return first;
+        std::int64_t offset = first % run;
+        if (offset + count > run) return std::nullopt;
+        for (first /= run; axis >= 0; first /= code_->extents[axis--])
+            offset += first % code_->extents[axis] * strides[axis];
+        return offset;
+    }
+
     const std::byte* fetch(const array_operand& input, std::int64_t first, std::int64_t count,
                            std::byte* into) const {
         const axis_values& strides = input.place.strides;
@@ -100,8 +116,9 @@ private:
         }
         // With several outputs, writing one could change an input that the next is a plain copy of.
         const bool may_borrow = code_->outputs.size() == 1 || code_->is_reduction();
-        if (may_borrow && count > 0 && is_row_major(code_->extents, strides))
-            return input.address() + first * input.element_bytes();
+        if (const std::optional<std::int64_t> offset =
+                may_borrow ? start_if_contiguous(strides, first, count) : std::nullopt)
+            return input.address() + *offset * input.element_bytes();
         strided_memory{code_->extents, strides, input.element_bytes()}.gather(input.address(), first, count,
                                                                               into);
         return into;

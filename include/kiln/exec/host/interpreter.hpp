@@ -2,6 +2,7 @@
 
 #include <kiln/core/parallel.hpp>
 #include <kiln/exec/host/block_evaluator.hpp>
+#include <kiln/exec/host/strip_reducer.hpp>
 
 namespace kiln::detail {
 
@@ -16,6 +17,8 @@ public:
 
     void run() const {
         if (!code_.is_reduction()) return map();
+        if (const std::optional<int> axis = strip_reducer::axis_for(code_))
+            return strip_reducer{code_, *axis}.run();
         length_ <= block_ ? reduce_short() : reduce_long();
     }
 

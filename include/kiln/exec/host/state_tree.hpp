@@ -49,7 +49,7 @@ public:
 private:
     void merge_top(const reduction& function) {
         --depth_;
-        function.host_combine(function, &stack_[depth_ - 1], &stack_[depth_]);
+        function.host_combine(function, &stack_[depth_ - 1], &stack_[depth_], 1);
     }
 
     std::array<state, 64> stack_{};

@@ -2,27 +2,63 @@
 
 #include <kiln/interop/library/nvidia_library.hpp>
 
-#include <cublas_v2.h>
-
 namespace kiln::detail {
 
+/// The little that kiln calls is declared here, so that einsum needs no header of cuBLAS. Its enums are ints.
 struct cublas_library : nvidia_library {
+    using handle = void*;
+    enum status : int { success = 0, allocation_failed = 3 };
+    enum operation : int { as_is = 0, transposed = 1 };
+    enum compute_type : int { in_float = 68, in_double = 70, in_tf32 = 77 };
+    static constexpr int default_algorithm = -1;
+    static constexpr int no_narrow_partial_sums = 16;
+
+    /// The cudaDataType of a floating or complex type.
+    static constexpr int number_of(dtype type) {
+        constexpr std::array<std::pair<dtype, int>, 6> numbers{{{dtype::f32, 0},
+                                                                {dtype::f64, 1},
+                                                                {dtype::f16, 2},
+                                                                {dtype::c64, 4},
+                                                                {dtype::c128, 5},
+                                                                {dtype::bf16, 14}}};
+        return std::ranges::find(numbers, type, &std::pair<dtype, int>::first)->second;
+    }
+
     explicit cublas_library(int driver_major)
         : nvidia_library({"cuBLAS", "libcublas", "libcublas.so.12", "libcublas.so.13"}, driver_major) {}
 
-    KILN_LIBRARY_FUNCTION(status_name, cublasGetStatusName);
-    KILN_LIBRARY_FUNCTION(create, cublasCreate_v2);
-    KILN_LIBRARY_FUNCTION(destroy, cublasDestroy_v2);
-    KILN_LIBRARY_FUNCTION(set_stream, cublasSetStream_v2);
-    KILN_LIBRARY_FUNCTION(set_workspace, cublasSetWorkspace_v2);
-    KILN_LIBRARY_FUNCTION(set_math_mode, cublasSetMathMode);
-    KILN_LIBRARY_FUNCTION(multiply, cublasGemmStridedBatchedEx_64);
+    using multiply_type = int(handle, operation, operation, std::int64_t m, std::int64_t n, std::int64_t k,
+                              const void* alpha, const void* a, int a_type, std::int64_t a_leading,
+                              long long a_stride, const void* b, int b_type, std::int64_t b_leading,
+                              long long b_stride, const void* beta, void* c, int c_type,
+                              std::int64_t c_leading, long long c_stride, std::int64_t count, compute_type,
+                              int algorithm);
 
-    void check(cublasStatus_t status) const {
-        if (status != CUBLAS_STATUS_SUCCESS)
-            fail("matmul", status_name(status), status == CUBLAS_STATUS_ALLOC_FAILED);
+    const char* (*status_name)(int) = find<decltype(status_name)>("cublasGetStatusName");
+    int (*create)(handle*) = find<decltype(create)>("cublasCreate_v2");
+    int (*destroy)(handle) = find<decltype(destroy)>("cublasDestroy_v2");
+    int (*set_stream)(handle, CUstream) = find<decltype(set_stream)>("cublasSetStream_v2");
+    int (*set_workspace)(handle, void*, std::size_t) = find<decltype(set_workspace)>("cublasSetWorkspace_v2");
+    int (*set_math_mode)(handle, int) = find<decltype(set_math_mode)>("cublasSetMathMode");
+    multiply_type* multiply = find<decltype(multiply)>("cublasGemmStridedBatchedEx_64");
+
+    void check(int result) const {
+        if (result != success) fail("a matrix product", status_name(result), result == allocation_failed);
     }
 };
+
+/// Asks only once, since a search that fails is slow.
+inline bool has_cublas(const context_state& gpu) {
+    static const bool is_found = [&] {
+        try {
+            library_for<cublas_library>(gpu);
+            return true;
+        } catch (const unsupported&) {
+            return false;
+        }
+    }();
+    return is_found;
+}
 
 class cublas_handle {
 public:
@@ -45,18 +81,18 @@ public:
     }
 
     /// The context must be active.
-    cublasHandle_t prepared_for(CUstream stream, const region& workspace) const {
+    cublas_library::handle prepared_for(CUstream stream, const region& workspace) const {
         // In this order: setting the stream forgets the workspace.
         cublas.check(cublas.set_stream(handle_, stream));
         cublas.check(cublas.set_workspace(handle_, workspace.address, workspace.bytes));
         // Otherwise partial sums of 16-bit products may be rounded to 16 bits.
-        cublas.check(cublas.set_math_mode(handle_, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+        cublas.check(cublas.set_math_mode(handle_, cublas_library::no_narrow_partial_sums));
         return handle_;
     }
 
 private:
     const context_state& gpu_;
-    cublasHandle_t handle_ = nullptr;
+    cublas_library::handle handle_ = nullptr;
 };
 
 } // namespace kiln::detail

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <kiln/interop/library/cuda_type.hpp>
-#include <kiln/interop/library/lease.hpp>
-#include <kiln/interop/linalg/cublas.hpp>
+#include <kiln/interop/linalg/blas_product.hpp>
 #include <kiln/interop/linalg/matrix_stack.hpp>
-
-#include <optional>
 
 namespace kiln {
 
@@ -15,22 +11,6 @@ struct matmul_options {
 };
 
 namespace detail {
-
-/// How cuBLAS, which is column-major, gets the transpose of a matrix from the matrix's own memory.
-struct blas_layout {
-    cublasOperation_t operation;
-    std::int64_t leading;
-};
-
-inline std::optional<blas_layout> blas_layout_of(const node& matrices) {
-    const strides steps = strides_of(matrices);
-    for (const auto& [inner, outer, operation] : {std::tuple{-1, -2, CUBLAS_OP_N}, {-2, -1, CUBLAS_OP_T}}) {
-        const std::int64_t length = matrices.extents[inner];
-        const std::int64_t leading = matrices.extents[outer] == 1 ? length : steps[outer];
-        if ((length == 1 || steps[inner] == 1) && leading >= length) return blas_layout{operation, leading};
-    }
-    return std::nullopt;
-}
 
 /// A view with the first `count` axes merged into one, or null if no one forward stride walks them.
 inline node_ptr with_leading_axes_merged(const node& array, int count) {
@@ -75,13 +55,23 @@ public:
         result_ = make_array("matmul", a->type, extents, shared ? context{*shared} : context::current());
     }
 
-    /// Stores the products of two stacks of three axes in a third.
+    /// Stores the products of two stacks in a third.
     using fallback = void (*)(const node_ptr& left, const node_ptr& right, const node_ptr& result);
 
     node_ptr compute(const matmul_options& options, fallback without_cublas) const {
         if (result_->size == 0 || left_->extents[-1] == 0) {
             const std::byte zero{};
             fill_memory(region_of(*result_), &zero, 1);
+            return result_;
+        }
+        if ((is_worth_fusing(*left_, right_->extents[-1]) || is_worth_fusing(*right_, left_->extents[-2])) &&
+            stack_.rank() + 3 <= max_rank) {
+            const auto ready = [&](const node_ptr& own, std::int64_t uses) {
+                return is_in_memory(*own) || is_worth_fusing(*own, uses) ? own : evaluate(own);
+            };
+            without_cublas(
+                ready(left_, right_->extents[-1]), ready(right_, left_->extents[-2]),
+                make_reshape(result_, followed_by(stack_, {left_->extents[-2], right_->extents[-1]})));
             return result_;
         }
         node_ptr left = as_one_stack(left_);
@@ -97,54 +87,27 @@ public:
         if (result->context->is_host() || !is_inexact(result->type))
             without_cublas(left, right, result);
         else
-            multiply_with_cublas(*left, *right, *result, options);
+            multiply_with_cublas(left, right, result, options.allow_tf32);
         return result_;
     }
 
 private:
+    /// Whether an operand would have to be stored for cuBLAS, and that takes longer than cuBLAS could gain,
+    /// given how often one product uses each of its elements.
+    bool is_worth_fusing(const node& operand, std::int64_t uses) const {
+        if (is_in_memory(operand) && blas_layout_of(operand)) return false;
+        const std::int64_t repeats =
+            checked_size("matmul", stack_) / checked_size("matmul", stack_shape(operand.extents));
+        const bool is_real = operand.type == dtype::f32 || operand.type == dtype::f64;
+        return uses <= (is_real ? 32 : 16) / repeats;
+    }
+
     /// Three axes that cuBLAS can walk. Only an operand that has no such layout is copied.
     node_ptr as_one_stack(node_ptr matrices) const {
         if (!is_in_memory(*matrices) || !blas_layout_of(*matrices)) matrices = evaluate(matrices);
         const node_ptr repeated = broadcast_stack(matrices, stack_);
         const node_ptr merged = with_leading_axes_merged(*repeated, stack_.rank());
         return merged ? merged : with_leading_axes_merged(*evaluate(repeated), stack_.rank());
-    }
-
-    /// To cuBLAS a row-major result is its transpose, so it is asked for the transposes' product in reverse.
-    static void multiply_with_cublas(const node& left, const node& right, const node& result,
-                                     const matmul_options& options) {
-        // A real scalar is read from the first half of a complex one.
-        alignas(16) static constexpr std::array<std::complex<float>, 2> float_one_and_zero{1.0F, 0.0F};
-        alignas(16) static constexpr std::array<std::complex<double>, 2> double_one_and_zero{1.0, 0.0};
-        const dtype precision = real_part_of(result.type);
-        const auto scalar_at = [&](std::size_t i) {
-            return precision == dtype::f64 ? static_cast<const void*>(&double_one_and_zero[i])
-                                           : &float_one_and_zero[i];
-        };
-        cublasComputeType_t arithmetic = precision == dtype::f64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
-        if (precision == dtype::f32 && options.allow_tf32) arithmetic = CUBLAS_COMPUTE_32F_FAST_TF32;
-
-        context_state& gpu = *result.context;
-        stream_state& stream = stream_for(gpu);
-        lease<cublas_handle> handle{gpu};
-        const storage_ptr workspace = allocate_storage(gpu, handle->workspace_bytes(), stream);
-        std::array<access, 4> accesses{{{storage_of(left), use::read},
-                                        {storage_of(right), use::read},
-                                        {storage_of(result), use::write},
-                                        {workspace.get(), use::write}}};
-        const blas_layout first = *blas_layout_of(right);
-        const blas_layout second = *blas_layout_of(left);
-        const std::int64_t rows = result.extents[1];
-        const std::int64_t columns = result.extents[2];
-        const cudaDataType type = cuda_type(result.type);
-        submit(stream, accesses, [&] {
-            handle->cublas.check(handle->cublas.multiply(
-                handle->prepared_for(stream.handle(), whole(workspace)), first.operation, second.operation,
-                columns, rows, left.extents[2], scalar_at(0), first_element(right), type, first.leading,
-                strides_of(right)[0], first_element(left), type, second.leading, strides_of(left)[0],
-                scalar_at(1), first_element(result), type, columns, rows * columns, result.extents[0],
-                arithmetic, CUBLAS_GEMM_DEFAULT));
-        });
     }
 
     node_ptr left_;
@@ -156,7 +119,7 @@ private:
 template <class T>
 void multiply_as_statement(const node_ptr& left, const node_ptr& right, const node_ptr& result) {
     gpu_view<T>{result}.assign(
-        kiln::dot(expr<T>{left}(all, all, all, newaxis), expr<T>{right}(all, newaxis), 2));
+        kiln::dot(expr<T>{make_expand_dims(left, -1)}, expr<T>{make_expand_dims(right, -3)}, -2));
 }
 
 } // namespace detail

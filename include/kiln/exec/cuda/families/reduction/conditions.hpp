@@ -119,6 +119,13 @@ inline void choose_chunks(const program& code, schedule& plan) {
         plan.constant_inputs |= code.varies_along(code.inputs[i], axis_role::reduced) ? 0U : 1U << i;
     form.unroll =
         power_of_two_below(64 / (form.width * main_element(code)), std::clamp(copies / form.width, 1, 16));
+    // A round of many inputs would spill registers.
+    std::int64_t chunk_bytes = 0;
+    for (const array_operand& input : code.inputs)
+        chunk_bytes += !input.is_counter && code.varies_along(input, axis_role::reduced)
+                           ? form.width * input.element_bytes()
+                           : 0;
+    while (form.unroll > 1 && form.unroll * chunk_bytes * form.resident_blocks >= 1024) form.unroll /= 2;
 }
 
 inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits& limits) {

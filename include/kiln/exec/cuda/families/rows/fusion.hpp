@@ -103,7 +103,7 @@ inline int most_blocks_per_row(const schedule_limits& limits) {
 
 inline fold_policy policy_for(const schedule_limits& limits) {
     return {most_blocks_per_row(limits) * row_limits::longest, row_limits::longest,
-            row_limits::longest_across, is_worth_fusing};
+            row_limits::longest_across, limits.small_points, is_worth_fusing};
 }
 
 } // namespace kiln::detail::families::rows

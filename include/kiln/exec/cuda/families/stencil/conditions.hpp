@@ -7,6 +7,14 @@
 
 namespace kiln::detail::families::stencil {
 
+/// Finding a stencil takes the host a few microseconds, which is as long as a general kernel takes for this
+/// many reads.
+inline bool repays_analysis(const program& whole, const schedule_limits& limits) {
+    const std::int64_t reads =
+        std::ssize(whole.reached) + std::ranges::count(whole.inputs, false, &array_operand::is_counter);
+    return reads > 16 * limits.small_points / whole.points();
+}
+
 /// Quick, since every large statement is asked.
 inline bool may_be_stencil(const program& whole) {
     if (!whole.reached.empty()) return true;
@@ -50,7 +58,10 @@ public:
         for (int width = widest_vector(); !try_width(width); width /= 2) {
             if (width == 1) return std::nullopt;
         }
-        if (rounds() > 2 * limits_.max_serial_rounds) return std::nullopt;
+        plan_.has_many_rounds = rounds() > limits_.max_serial_rounds;
+        // A reduction spreads a long window over threads, which a few points need.
+        if (rounds() > 2 * limits_.max_serial_rounds && code_.points() < 128 * limits_.multiprocessors)
+            return std::nullopt;
         grow_tile();
         lay_out_grid();
         return plan_;
@@ -79,7 +90,9 @@ private:
                 // A transposed table is better tiled.
                 if (!each.array.is_counter && std::abs(own.stride) < std::abs(each.walks[columns].stride))
                     return false;
-                is_reused = is_reused || (own.dilation != 0 && own.step < reads_.axes.window[i]);
+                const bool overlaps = own.step < reads_.axes.window[i] &&
+                                      own.dilation < reads_.axes.extent_along(static_cast<int>(i));
+                is_reused = is_reused || (own.dilation != 0 && overlaps);
             }
         }
         return is_reused || reads_.has_gathers;
@@ -175,28 +188,38 @@ private:
         form.threads = static_cast<int>(std::int64_t{128});
         form.resident_blocks =
             limits_.resident(static_cast<int>(std::max<std::int64_t>(
-                                 65536 / form.threads / std::min(held + 32, std::int64_t{80}), 1)),
+                                 65536 / form.threads / std::min(held + 32, std::int64_t{64}), 1)),
                              form.threads);
+    }
+
+    /// A block's threads share their halos in the first cache.
+    per_direction lanes_for(const per_direction& tiles) const {
+        const int threads = plan_.form.threads;
+        std::int64_t across = power_of_two_above(
+            tiles[columns], std::clamp<std::int64_t>(
+                                std::int64_t{512} / (plan_.form.width * main_element(code_)), 8, threads));
+        while (across > 8 &&
+               ceil_div(tiles[columns], across) * across > tiles[columns] + tiles[columns] / std::int64_t{4})
+            across /= 2;
+        const std::int64_t planes =
+            std::min<std::int64_t>(power_of_two_below(tiles[0], std::int64_t{1}), threads / across);
+        across = std::max(across, threads / planes / power_of_two_above(tiles[1], threads));
+        return {planes, threads / planes / across, across};
     }
 
     void lay_out_grid() {
         kernel_form& form = plan_.form;
         const int last = code_.extents.rank() - 1;
         if (!code_.is_reduction()) plan_.head = code_.outputs[0].target.place.offset % form.width;
-        const std::int64_t chunks = ceil_div(plan_.head + code_.extents[last], form.width);
-        const std::int64_t tile_rows = ceil_div(code_.extents[last - 1], plan_.tile[1]);
-        // A block's rows share their halos in the first cache, and each should be a few cache lines long.
-        plan_.lanes = power_of_two_above(
-            chunks, std::clamp<std::int64_t>(std::int64_t{256} / (form.width * main_element(code_)), 32,
-                                             form.threads));
-        while (plan_.lanes > 8 && ceil_div(chunks, plan_.lanes) * plan_.lanes > chunks + chunks / 4)
-            plan_.lanes /= 2;
-        plan_.lanes = std::max(plan_.lanes, form.threads / power_of_two_above(tile_rows, form.threads));
-
+        const per_direction tiles{ceil_div(code_.extents[last - 2], plan_.tile[0]),
+                                  ceil_div(code_.extents[last - 1], plan_.tile[1]),
+                                  ceil_div(plan_.head + code_.extents[last], form.width)};
+        const per_direction lanes = lanes_for(tiles);
         plan_.grid = code_.extents;
-        plan_.grid[last] = ceil_div(chunks, plan_.lanes);
-        plan_.grid[last - 1] = ceil_div(tile_rows, form.threads / plan_.lanes);
-        plan_.grid[last - 2] = ceil_div(code_.extents[last - 2], plan_.tile[0]);
+        for (std::size_t i = 0; i < directions; ++i) {
+            plan_.lane_bits[i] = std::countr_zero(static_cast<std::uint64_t>(lanes[i]));
+            plan_.grid[last - 2 + static_cast<int>(i)] = ceil_div(tiles[i], lanes[i]);
+        }
         plan_.blocks = 1;
         for (const std::int64_t count : plan_.grid) plan_.blocks *= count;
 
@@ -204,8 +227,8 @@ private:
         std::int64_t largest = code_.points();
         const auto add_reach = [&](const array_operand& array, reach own) {
             const axis_values& strides = array.place.strides;
-            const std::int64_t beyond = 128 * (std::abs(strides[last]) + std::abs(strides[last - 1])) +
-                                        64 * std::abs(strides[last - 2]);
+            const std::int64_t beyond = 2048 * std::abs(strides[last]) + 1024 * std::abs(strides[last - 1]) +
+                                        128 * std::abs(strides[last - 2]);
             largest = std::max(largest, own.highest - own.lowest + beyond);
         };
         for (std::size_t i = 0; i < reads_.tables.size(); ++i)
@@ -224,7 +247,7 @@ private:
 
 inline std::optional<schedule> schedule::choose(const program& whole, neighbourhood& found,
                                                 const schedule_limits& limits) {
-    if (!may_be_stencil(whole) || !found.take(whole)) return std::nullopt;
+    if (!repays_analysis(whole, limits) || !may_be_stencil(whole) || !found.take(whole)) return std::nullopt;
     return chooser{found, limits}.choose();
 }
 

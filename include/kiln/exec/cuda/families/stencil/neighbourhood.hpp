@@ -40,7 +40,8 @@ public:
         if (whole.is_reduction() && !is_total && whole.has_rows()) return false;
         window_ = {};
         for (int axis = 0; axis < whole.extents.rank(); ++axis) {
-            if (whole.roles[axis] != (is_total ? axis_role::reduced : axis_role::kept) && whole.extents[axis] > 1)
+            if (whole.roles[axis] != (is_total ? axis_role::reduced : axis_role::kept) &&
+                whole.extents[axis] > 1)
                 window_.insert(axis);
         }
         finder_.analyse(whole, window_);
@@ -72,7 +73,9 @@ private:
 
     renaming& entry_of(value old) {
         const std::size_t inputs = whole_->inputs.size(), scalars = whole_->scalars.size();
-        return renamings_[old.index + (old.from == value::list::inputs ? 0 : old.from == value::list::scalars ? inputs : inputs + scalars)];
+        return renamings_[old.index + (old.from == value::list::inputs    ? 0
+                                       : old.from == value::list::scalars ? inputs
+                                                                          : inputs + scalars)];
     }
 
     /// Inputs, scalars and then steps.
@@ -105,7 +108,8 @@ private:
         }
     }
 
-    /// The read that varies along the most axes decides how the window slides, and the order of a total's axes.
+    /// The read that varies along the most axes decides how the window slides, and the order of a total's
+    /// axes.
     bool try_frame(bool is_total) {
         read model;
         axis_values strides{};
@@ -119,7 +123,8 @@ private:
                 if (edge.window_axis >= 0) own[edge.window_axis] += edge.stride;
             }
             const std::ptrdiff_t varying = max_rank - std::ranges::count(own.values, 0);
-            if (!next.is_counter && varying > most_axes) std::tie(model, strides, most_axes) = std::tie(next, own, varying);
+            if (!next.is_counter && varying > most_axes)
+                std::tie(model, strides, most_axes) = std::tie(next, own, varying);
             return true;
         });
         axes = {*whole_, window_, is_total ? strides : whole_->outputs[0].target.place.strides};
@@ -137,7 +142,8 @@ private:
             } else if (finder_.is_read(old)) {
                 std::optional<table> alone = axes.table_of(finder_.read_of(old));
                 if (!alone) return false;
-                if (alone->has_rule(edge_rule::fill)) alone->fill = entry_of({value::list::scalars, alone->fill}).renamed.index;
+                if (alone->has_rule(edge_rule::fill))
+                    alone->fill = entry_of({value::list::scalars, alone->fill}).renamed.index;
                 has_gathers = has_gathers || old.from == value::list::steps;
                 renamed = add_tap(*alone);
             } else {
@@ -157,7 +163,8 @@ private:
             if (!target) return false;
             each.target = *target;
             if (each.fold && !is_total)
-                each = {code.add(step{nullptr, {each.source, each.position}, each.fold, each.option}), *target};
+                each = {code.add(step{nullptr, {each.source, each.position}, each.fold, each.option}),
+                        *target};
             code.add(each);
         }
         return true;
@@ -175,13 +182,15 @@ private:
     /// Of a lone tap from a table's first, if both walk alike. The longest strides go first.
     std::optional<per_direction> distance_between(const table& group, const table& alone) const {
         const array_operand &a = group.array, &b = alone.array;
-        if (a.memory != b.memory || a.type != b.type || a.is_counter != b.is_counter || a.place.strides.values != b.place.strides.values)
+        if (a.memory != b.memory || a.type != b.type || a.is_counter != b.is_counter ||
+            a.place.strides.values != b.place.strides.values)
             return std::nullopt;
         per_direction distance{};
         std::int64_t gap = b.place.offset - a.place.offset;
         for (std::size_t i = 0; i < directions; ++i) {
             const walk &own = group.walks[i], &other = alone.walks[i];
-            if (own.step != other.step || own.dilation != other.dilation || own.stride != other.stride) return std::nullopt;
+            if (own.step != other.step || own.dilation != other.dilation || own.stride != other.stride)
+                return std::nullopt;
             if (own.stride == 0) continue;
             const std::int64_t length = std::abs(own.stride);
             distance[i] = (gap + (gap < 0 ? -length : length) / 2) / own.stride;
@@ -191,9 +200,12 @@ private:
     }
 
     /// Whether a walk with no rule would never meet the edges of this one, if it started at that index.
-    bool stays_inside(const walk& bounded, std::size_t direction, std::int64_t start, std::int64_t span) const {
-        return start >= 0 && start + span + bounded.step * (axes.extent_along(static_cast<int>(direction)) - 1) +
-                                     bounded.dilation * (axes.window[direction] - 1) < bounded.extent;
+    bool stays_inside(const walk& bounded, std::size_t direction, std::int64_t start,
+                      std::int64_t span) const {
+        return start >= 0 && start + span +
+                                     bounded.step * (axes.extent_along(static_cast<int>(direction)) - 1) +
+                                     bounded.dilation * (axes.window[direction] - 1) <
+                                 bounded.extent;
     }
 
     bool try_joining(tap& made, const table& alone) {
@@ -213,9 +225,11 @@ private:
             if (other.rule == edge_rule::none) {
                 if (own.rule != edge_rule::none && !stays_inside(own, i, own.start + apart, 0)) return false;
             } else if (own.rule == edge_rule::none) {
-                own = {own.step, own.dilation, own.stride, other.rule, other.start - apart, other.extent, own.span};
+                own = {own.step,     own.dilation, own.stride, other.rule, other.start - apart,
+                       other.extent, own.span};
                 if (!stays_inside(own, i, own.start, own.span)) return false;
-            } else if (own.rule != other.rule || own.extent != other.extent || own.start + apart != other.start) {
+            } else if (own.rule != other.rule || own.extent != other.extent ||
+                       own.start + apart != other.start) {
                 return false;
             }
             moved[i] = std::max<std::int64_t>(-apart, 0);
@@ -229,7 +243,8 @@ private:
         tables[made.table] = joined;
         for (std::size_t i = 0; i < directions; ++i) {
             made.distance[i] = (*distance)[i] + moved[i];
-            for (tap& earlier : taps) earlier.distance[i] += moved[i] > 0 && earlier.table == made.table ? moved[i] : 0;
+            for (tap& earlier : taps)
+                earlier.distance[i] += moved[i] > 0 && earlier.table == made.table ? moved[i] : 0;
         }
         return true;
     }

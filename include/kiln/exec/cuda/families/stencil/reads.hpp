@@ -119,7 +119,8 @@ private:
     bool try_add(offsets& sum, value used, std::int64_t factor) const {
         if (const auto number = number_in(used)) return sum.try_add({{*number}}, factor);
         if (used.from == value::list::inputs)
-            return code_->inputs[used.index].is_counter && sum.try_add({code_->inputs[used.index].place}, factor);
+            return code_->inputs[used.index].is_counter &&
+                   sum.try_add({code_->inputs[used.index].place}, factor);
         return role_of(used) == role::index && sum.try_add(found_[meanings_[used.index].place].at, factor);
     }
 

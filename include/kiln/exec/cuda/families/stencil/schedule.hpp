@@ -59,10 +59,12 @@ struct schedule final : detail::schedule {
     per_direction tile{1, 1, 1};
     /// The places of the window in one block.
     per_direction places{1, 1, 1};
+    /// The blocks' results are then combined in groups, which bounds the rounding error.
+    bool has_many_rounds = false;
     /// How far before its first point a row's first tile starts, so that its results are aligned.
     std::int64_t head = 0;
-    /// A block's threads along a row.
-    int lanes = 32;
+    /// A block's threads along each direction, as powers of two.
+    per_direction lane_bits{};
     /// The blocks along each axis.
     shape grid;
 
@@ -98,6 +100,7 @@ struct schedule final : detail::schedule {
         lane_order{}.list(add);
         add("planes", tile[0]);
         add("rows", tile[1]);
+        add("has_many_rounds", has_many_rounds);
         add("channels", has_rule_along(columns) ? reads.axes.channels : 1);
         for (std::size_t i = 0; i < directions; ++i) add({}, 2 * places[i] + (loops_along(i) ? 1 : 0));
         for (const table& each : reads.tables) {
@@ -114,10 +117,10 @@ struct schedule final : detail::schedule {
         const per_direction& window = reads.axes.window;
         list.axes("grid", grid);
         list.numbers({{"head", head},
-                      {"lanes_log2", std::countr_zero(static_cast<unsigned>(lanes))},
                       {"runs_backwards", runs_backwards},
                       {"length", reads.code.reduced_size()},
                       {"window_size", window[0] * window[1] * window[2]}});
+        list.table("lane_bits", lane_bits);
         list.table("window", window);
         std::array<std::int64_t, 8 * program::max_arrays_of_low_rank + 1> bounds; // NOLINT(*-member-init)
         auto* next = bounds.begin();

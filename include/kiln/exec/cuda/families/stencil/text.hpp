@@ -133,7 +133,28 @@ struct patch {
 
 )"sv;
 
+inline constexpr std::string_view stencil_block = R"($moving_tables
+#pragma unroll
+for (int k = 0; k < $block_planes * $block_rows * $block_columns; ++k) {
+    const int kz = k / $block_columns / $block_rows, ky = k / $block_columns % $block_rows, kx = k % $block_columns;
+    if ($may_be_partial && k > 0 && (wz + kz >= $window_planes || wy + ky >= $window_rows || wx + kx >= $window_columns)) break;
+#pragma unroll
+    for (int i = 0; i < points; ++i) {
+        [[maybe_unused]] const int z = i / columns / rows, y = i / columns % rows, x = i % columns;
+        $inner_steps
+    }
+})"sv;
+
+inline constexpr std::string_view stencil_whole_or_partial_block =
+    R"(// Each test for the window's end would make the next loads wait.
+if (wz + $block_planes <= $window_planes && wy + $block_rows <= $window_rows && wx + $block_columns <= $window_columns) {
+    $whole_block
+} else {
+    $partial_block
+})"sv;
+
 inline constexpr std::string_view stencil_window = R"($window_totals
+[[maybe_unused]] unsigned rounds = 0;
 #pragma unroll 1
 for (index_t wz = 0; wz < $window_planes; wz += $block_planes)
 #pragma unroll 1
@@ -141,35 +162,42 @@ for (index_t wy = 0; wy < $window_rows; wy += $block_rows)
 #pragma unroll 1
 for (index_t wx = 0; wx < $window_columns; wx += $block_columns) {
     const pack<range, 3> place{{{wz, $block_planes}, {wy, $block_rows}, {wx, $block_columns}}};
-    $moving_tables
     $window_parts
-#pragma unroll
-    for (int k = 0; k < $block_planes * $block_rows * $block_columns; ++k) {
-        const int kz = k / $block_columns / $block_rows, ky = k / $block_columns % $block_rows, kx = k % $block_columns;
-        if (k > 0 && (wz + kz >= $window_planes || wy + ky >= $window_rows || wx + kx >= $window_columns)) break;
-#pragma unroll
-        for (int i = 0; i < points; ++i) {
-            [[maybe_unused]] const int z = i / columns / rows, y = i / columns % rows, x = i % columns;
-            $inner_steps
-        }
-    }
+    $block
 #pragma unroll
     for (int i = 0; i < points; ++i) {
         $window_sums
     }
+    if (!$has_many_rounds || ++rounds % 256 != 0) continue;
+#pragma unroll
+    for (int i = 0; i < points; ++i) {
+        $group_ends
+    }
+}
+#pragma unroll
+for (int i = 0; $has_many_rounds && i < points; ++i) {
+    $group_sums
 })"sv;
 
 inline constexpr std::string_view stencil_tiles =
     R"(constexpr int tile_planes = $planes, tile_rows = $rows, tile_points = tile_planes * tile_rows * width;
 using total_t = $total_type;
 
+#define AT_EACH_POINT(...) _Pragma("unroll") for (int i = 0; i < points; ++i) { \
+    [[maybe_unused]] const int z = i / columns / rows, y = i / columns % rows, x = i % columns; __VA_ARGS__; }
+
 // The first point of a thread's tile.
 __forceinline__ point corner_of(const arguments& args, unsigned thread) {
     point corner = unravel<0, rank>(args.grid, args.runs_backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x, {});
-    const int lanes_log2 = args.lanes_log2;
+#pragma unroll
+    for (int i = 1; i <= 3; ++i) {
+        const int bits = args.lane_bits[3 - i];
+        corner.along[rank - i] = (corner.along[rank - i] << bits) + (thread & ((1 << bits) - 1));
+        thread >>= bits;
+    }
     corner.along[rank - 3] *= tile_planes;
-    corner.along[rank - 2] = (corner.along[rank - 2] * (threads >> lanes_log2) + (thread >> lanes_log2)) * tile_rows;
-    corner.along[rank - 1] = ((corner.along[rank - 1] << lanes_log2) + (thread & ((1 << lanes_log2) - 1))) * width - (index_t)args.head;
+    corner.along[rank - 2] *= tile_rows;
+    corner.along[rank - 1] = corner.along[rank - 1] * width - (index_t)args.head;
     return corner;
 }
 

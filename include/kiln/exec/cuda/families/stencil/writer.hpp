@@ -2,10 +2,14 @@
 
 #include <kiln/exec/cuda/families/stencil/schedule.hpp>
 #include <kiln/exec/cuda/families/stencil/text.hpp>
+#include <kiln/exec/cuda/kernel/summed_products.hpp>
+
+#include <set>
 
 namespace kiln::detail::families::stencil {
 
-/// Table k's patch is tk, and its cells are ck. A fold's states are fk, and those of one block pk.
+/// Table k's patch is tk, and its cells are ck. A fold's states are fk, those of one block pk, and those of
+/// earlier groups of blocks gk.
 class writer {
 public:
     writer(const program& code, const schedule& plan)
@@ -59,53 +63,62 @@ private:
     /// A function that makes so many points.
     std::string part(std::string_view name, const per_direction& points, bool is_by_rules) {
         for (const char* piece : {"window", "output_packs", "stores", "steps", "inner_steps", "window_totals",
-                                  "window_parts", "window_sums"})
+                                  "window_parts", "window_sums", "group_ends", "group_sums"})
             out_.set(piece, "");
         out_.set("name", name);
         out_.set("part_planes", points[0]);
         out_.set("part_rows", points[1]);
         out_.set("part_columns", points[2]);
         out_.set("fixed_tables", tables(false, points, is_by_rules));
-        out_.set("moving_tables", tables(true, points, is_by_rules));
         std::vector<value> folded, results;
         for (const step& each : code_.steps) {
             if (each.fold) folded.insert(folded.end(), each.used().begin(), each.used().end());
         }
-        if (!folded.empty()) write_window(folded);
+        if (!folded.empty()) write_window(folded, points, is_by_rules);
         for (const output& each : code_.outputs) {
             results.push_back(each.source);
             if (each.takes_position()) results.push_back(each.position);
         }
-        write_steps("steps", results);
+        // With a window, the fixed tables serve its loop too.
+        folded.empty() && !is_by_rules ? write_step_by_step(results, points) : write_steps("steps", results);
         code_.is_reduction() ? write_total() : write_stores(is_by_rules);
         return out_.filled(kernel_text::stencil_part);
     }
 
-    /// Declares and reads the tables that move with the window, or the others.
-    std::string tables(bool are_moving, const per_direction& points, bool is_by_rules) {
+    /// Declares and reads the tables that move with the window, or the others. A partial block of the window
+    /// may reach beyond its weights.
+    std::string tables(bool are_moving, const per_direction& points, bool is_by_rules,
+                       bool may_be_partial = false) {
         std::string text;
         for (std::size_t i = 0; i < reads_.tables.size(); ++i) {
             const table& whole = reads_.tables[i];
             if (whole.moves_with_window() != are_moving) continue;
             const cells held{reads_, i, points, plan_.places};
-            text += fmt::format("{}\n{} c{}[{}][{}][{}];\n", patch(i, points, is_by_rules),
-                                out_.definitions.type(whole.array.type), i, held.extents[0], held.extents[1],
-                                held.extents[2]);
-            // A window's last block may reach beyond its weights.
-            const bool is_careful = may_stray(whole)
-                                        ? is_by_rules
-                                        : !whole.array.is_counter && are_moving && plan_.has_partial_block();
-            const std::string fill =
-                is_careful && whole.has_rule(edge_rule::fill) ? fmt::format(", args.s{}", whole.fill) : "";
+            text += declaration(i, held, points, is_by_rules) + '\n';
+            const bool is_careful =
+                may_stray(whole) ? is_by_rules : !whole.array.is_counter && may_be_partial;
             for (std::int64_t k = 0; k < held.extents[0] * held.extents[1]; ++k) {
                 const std::int64_t plane = k / held.extents[1], row = k % held.extents[1];
-                if (held.in_row(plane, row) == 0) continue;
-                text += fmt::format("t{0}.{1}<{2:#x}>(c{0}[{3}][{4}], {3}, {4}{5});\n", i,
-                                    is_careful ? "read_by_rules" : "read", held.in_row(plane, row), plane,
-                                    row, fill);
+                if (held.in_row(plane, row) != 0) text += row_read(i, held, plane, row, is_careful) + '\n';
             }
         }
         return text;
+    }
+
+    std::string declaration(std::size_t index, const cells& held, const per_direction& points,
+                            bool is_by_rules) {
+        return fmt::format("{}\n{} c{}[{}][{}][{}];", patch(index, points, is_by_rules),
+                           out_.definitions.type(reads_.tables[index].array.type), index, held.extents[0],
+                           held.extents[1], held.extents[2]);
+    }
+
+    std::string row_read(std::size_t index, const cells& held, std::int64_t plane, std::int64_t row,
+                         bool is_careful) const {
+        const table& whole = reads_.tables[index];
+        const std::string fill =
+            is_careful && whole.has_rule(edge_rule::fill) ? fmt::format(", args.s{}", whole.fill) : "";
+        return fmt::format("t{0}.{1}<{2:#x}>(c{0}[{3}][{4}], {3}, {4}{5});", index,
+                           is_careful ? "read_by_rules" : "read", held.in_row(plane, row), plane, row, fill);
     }
 
     std::string patch(std::size_t index, const per_direction& points, bool is_by_rules) {
@@ -164,19 +177,43 @@ private:
         }
     }
 
-    /// The product that a fold adds up, if it is of real numbers.
-    const step* summed_product(const step& fold) const {
-        const value term = fold.arguments[0];
-        const bool is_sum = fold.fold->uses && fold.fold->uses->kind == operation_kind::addition &&
-                            !fold.fold->owner && kind_of(fold.fold->parameter) == kind::floating &&
-                            fold.fold->state_bytes == bytes_of(fold.fold->parameter);
-        return is_sum && term.from == value::list::steps &&
-                       code_.steps[term.index].kind() == operation_kind::multiplication
-                   ? &code_.steps[term.index]
-                   : nullptr;
+    /// Each step for all points, with a row read just before its first use. A point at a time, the compiler
+    /// would hold all the cells of a large stencil at once, and spill them.
+    void write_step_by_step(const std::vector<value>& results, const per_direction& points) {
+        out_.set("fixed_tables", "");
+        std::vector<cells> held;
+        for (std::size_t i = 0; i < reads_.tables.size(); ++i)
+            out_.line("fixed_tables", "{}",
+                      declaration(i, held.emplace_back(reads_, i, points, plan_.places), points, false));
+        std::set<std::tuple<std::size_t, std::int64_t, std::int64_t>> rows_read;
+        const auto spell = [&](value used) {
+            if (used.from == value::list::scalars) return spelling(used);
+            const auto own = std::ranges::find(reads_.taps, used.index, &tap::step);
+            if (own == reads_.taps.end()) return fmt::format("all_v{}[i]", used.index);
+            const auto& walks = reads_.tables[own->table].walks;
+            for (std::int64_t k = 0; k < points[0] * points[1]; ++k) {
+                const std::int64_t plane = own->distance[0] + k / points[1] * walks[0].step,
+                                   row = own->distance[1] + k % points[1] * walks[1].step;
+                if (rows_read.emplace(own->table, plane, row).second)
+                    out_.line("fixed_tables", "{}",
+                              row_read(own->table, held[own->table], plane, row, false));
+            }
+            return cell_of(*own);
+        };
+        for (std::size_t i = 0; i < code_.steps.size(); ++i) {
+            if (std::ranges::count(reads_.taps, i, &tap::step) > 0) continue;
+            const std::string formula = out_.call(code_.steps[i], spell);
+            out_.line("fixed_tables", "{0} all_v{1}[points]; AT_EACH_POINT(all_v{1}[i] = {2})",
+                      out_.definitions.type(code_.steps[i].type()), i, formula);
+        }
+        std::set<std::uint32_t> named;
+        for (const value each : results) {
+            if (each.from == value::list::steps && named.insert(each.index).second)
+                out_.line("steps", "const auto v{} = {};", each.index, spell(each));
+        }
     }
 
-    void write_window(const std::vector<value>& folded) {
+    void write_window(const std::vector<value>& folded, const per_direction& points, bool is_by_rules) {
         constexpr std::array window_names{"window_planes", "window_rows", "window_columns"};
         constexpr std::array block_names{"block_planes", "block_rows", "block_columns"};
         for (std::size_t i = 0; i < directions; ++i) {
@@ -194,15 +231,32 @@ private:
             const std::string lifted =
                 fmt::format("{}::lift({})", reducer, kernel_writer::list(each.used(), spelling));
             const std::string so_far = fmt::format("k == 0 ? {}::identity() : p{}[i]", reducer, i);
-            if (const step* product = summed_product(each))
-                out_.line("inner_steps", "p{}[i] = fma({}, {});", i,
-                          kernel_writer::list(product->used(), spelling), so_far);
+            if (const auto product = summed_product(code_, each))
+                out_.line("inner_steps", "p{}[i] = {};", i,
+                          product_added(code_.steps[product->index], so_far, spelling));
             else
                 out_.line("inner_steps", "p{}[i] = {}::combine({}, {}, false);", i, reducer, so_far, lifted);
             out_.line("window_sums",
                       "f{0}[i] = wz + wy + wx == 0 ? p{0}[i] : {1}::combine(f{0}[i], p{0}[i], false);", i,
                       reducer);
+            if (!plan_.has_many_rounds) continue;
+            out_.line("window_totals",
+                      "{0}::state g{1}[points];\nfor (auto& each : g{1}) each = {0}::identity();", reducer,
+                      i);
+            out_.line("group_ends",
+                      "g{0}[i] = {1}::combine(g{0}[i], f{0}[i], false), f{0}[i] = {1}::identity();", i,
+                      reducer);
+            out_.line("group_sums", "f{0}[i] = {1}::combine(g{0}[i], f{0}[i], false);", i, reducer);
         }
+        const auto block = [&](bool may_be_partial) {
+            out_.set("may_be_partial", may_be_partial);
+            out_.set("moving_tables", tables(true, points, is_by_rules, may_be_partial));
+            return out_.filled(kernel_text::stencil_block);
+        };
+        out_.set("whole_block", block(false));
+        if (plan_.has_partial_block()) out_.set("partial_block", block(true));
+        out_.set("block", out_.filled(plan_.has_partial_block() ? kernel_text::stencil_whole_or_partial_block
+                                                                : "$whole_block"));
         out_.set("window", out_.filled(kernel_text::stencil_window));
     }
 

@@ -1,0 +1,4 @@
+#pragma once
+
+#include <kiln/exec/cuda/families/contraction/conditions.hpp>
+#include <kiln/exec/cuda/families/contraction/writer.hpp>

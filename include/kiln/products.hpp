@@ -1,0 +1,6 @@
+#pragma once
+
+// outer and vecdot.
+
+#include <kiln/algorithm/products.hpp>
+#include <kiln/kiln.hpp>
