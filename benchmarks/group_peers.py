@@ -11,7 +11,7 @@ import torch
 from cupyx.scipy import ndimage
 from peers import Array, Module, Workload, cast, stencil
 
-SQUARE = [(8192, 8192)]
+SQUARE: list[tuple[int, ...]] = [(8192, 8192)]
 IMAGE = (4096, 4096)
 COMPILERS = ("torch.compile", "JAX")
 EAGER = ("CuPy", "PyTorch")
@@ -144,7 +144,7 @@ def padded(xp: Module, x: Array, rank: int, radius: int, edges: str) -> Array:
 
 
 def einsum(name: str) -> Workload:
-    """From a row's name, such as "einsum float32 ij,jk->ik i=2 j=3 k=4". PyTorch's result may have any layout."""
+    """From a row's name, such as "einsum float32 ij,jk->ik i=2 j=3 k=4"."""
     _, dtype, subscripts, *sizes = name.split()
     extents = {size[0]: int(size[2:]) for size in sizes}
     shapes = [tuple(extents[label] for label in group) for group in subscripts.split("->")[0].split(",")]

@@ -47,7 +47,11 @@ def step(xp: Any, particles: Array, is_solid: Array, is_inlet: Array) -> Array:
 
 
 def time_peers(height: int) -> None:
-    from peers import cupy, jax, jnp, microseconds_per_call  # Saving needs none of them.
+    # Saving needs none of these.
+    import cupy
+    import jax
+    import jax.numpy as jnp
+    from peers import microseconds_per_call
 
     arrays = start(height)
     by_cupy = microseconds_per_call(partial(step, cupy, *map(cupy.asarray, arrays)), 20)
