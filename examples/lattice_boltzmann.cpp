@@ -56,9 +56,9 @@ public:
         is_solid = square(x - size) + square(y - 0.47F * size) < radius * radius;
         is_inlet_ = x == 0;
         rate_ = 1 / (3 * inflow * 2 * radius / reynolds_number + 0.5F);
-        std::vector<field> start;
-        for (const direction& way : directions)
-            start.push_back(broadcast_to(flow{1, inflow, 0}.equilibrium(way), is_solid.shape()));
+        std::vector<field> start(directions.size());
+        for (std::size_t i = 0; i < start.size(); ++i)
+            start[i] = broadcast_to(flow{1, inflow, 0}.equilibrium(directions[i]), is_solid.shape());
         particles_ = kiln::stack(start);
     }
 
@@ -83,9 +83,9 @@ public:
 
 private:
     std::vector<field> arriving() const {
-        std::vector<field> f;
-        for (const direction& way : directions)
-            f.push_back(roll(particles_(f.size()), {way.y, way.x}, {0, 1}));
+        std::vector<field> f(directions.size());
+        for (std::size_t i = 0; i < f.size(); ++i)
+            f[i] = roll(particles_(i), {directions[i].y, directions[i].x}, {0, 1});
         return f;
     }
 

@@ -17,7 +17,7 @@ public:
     static const operation& for_halves(int halves) {
         // Never destroyed: statements may run while the program exits.
         static const auto* const all = new std::vector<fixed_pow>(described());
-        return (*all)[static_cast<std::size_t>(halves + most_halves)];
+        return all->begin()[halves + most_halves];
     }
 
 private:

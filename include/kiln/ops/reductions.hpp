@@ -269,6 +269,22 @@ struct host_reduction {
                      [&](std::size_t i) { return lifted(values, positions, i); });
     }
 
+    /// Only for sums: the branches of a maximum would go either way in a tree.
+    static constexpr decltype(reduction::host_accumulate_four) accumulate_four() {
+        if constexpr (std::derived_from<Reduction, reductions::fold<ops::add, reductions::start::zero,
+                                                                    typename Reduction::parameter>>) {
+            return [](const void* values, std::int64_t pitch, std::size_t count, void* states, bool starts) {
+                if (starts) std::fill_n(static_cast<state*>(states), count, Reduction::identity());
+                const auto* a = static_cast<const state*>(values);
+                const state *b = a + pitch, *c = b + pitch, *d = c + pitch;
+                combine_into(static_cast<state*>(states), count, [=](std::size_t i) {
+                    return Reduction::combine(Reduction::combine(a[i], b[i]), Reduction::combine(c[i], d[i]));
+                });
+            };
+        }
+        return nullptr;
+    }
+
     static void combine(const reduction&, void* states, const void* others, std::size_t count) {
         const auto* first = static_cast<const std::byte*>(others);
         combine_into(static_cast<state*>(states), count,
@@ -291,12 +307,15 @@ private:
             return Reduction::lift(x);
     }
 
-    // At -O2 only a loop of a known length gets vector instructions.
-    static void combine_into(state* __restrict states, std::size_t count, auto other) {
+    // A part is read whole before it is written, so the compiler may use vector instructions without proving
+    // that nothing overlaps.
+    static void combine_into(state* states, std::size_t count, auto other) {
         std::size_t next = 0;
         for (; next + ways <= count; next += ways) {
+            std::array<state, ways> part;
             for (std::size_t way = 0; way < ways; ++way)
-                states[next + way] = Reduction::combine(states[next + way], other(next + way));
+                part[way] = Reduction::combine(states[next + way], other(next + way));
+            for (std::size_t way = 0; way < ways; ++way) states[next + way] = part[way];
         }
         for (; next < count; ++next) states[next] = Reduction::combine(states[next], other(next));
     }
@@ -323,6 +342,7 @@ inline constexpr reduction reduction_for{
     .host_accumulate = &host_reduction<Reduction>::accumulate,
     .host_combine = &host_reduction<Reduction>::combine,
     .host_finish = &host_reduction<Reduction>::finish,
+    .host_accumulate_four = host_reduction<Reduction>::accumulate_four(),
     .combines_lifted = Reduction::combines_lifted};
 
 } // namespace kiln::detail

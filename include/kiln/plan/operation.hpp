@@ -122,6 +122,10 @@ struct reduction {
     void (*host_combine)(const reduction& self, void* states, const void* others, std::size_t count);
     void (*host_finish)(const reduction& self, const void* state, std::int64_t count, double option,
                         void* result);
+    /// The same as four calls of `host_accumulate`, on values `pitch` elements apart. Null unless it is
+    /// quicker.
+    void (*host_accumulate_four)(const void* values, std::int64_t pitch, std::size_t count, void* states,
+                                 bool starts) = nullptr;
     /// The bytes of a user's identity. They are `$identity` in the device code.
     std::string_view identity{};
     /// The device code also has `combine_lifted<count>(states)`, which is quicker than combining them in

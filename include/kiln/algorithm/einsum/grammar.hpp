@@ -139,7 +139,7 @@ private:
         if (unnamed_ > 0 && !given.has_ellipsis)
             refuse<value_error>(
                 given.start,
-                "the operands' \"...\" stands for axes that the result leaves out; add \"...\" to it");
+                R"(the operands' "..." stands for axes that the result leaves out; add "..." to it)");
         label_set taken = 0;
         for_each_label(given, unnamed_, [&](std::int64_t label, std::size_t place) {
             if ((seen_ & set_of(label)) == 0)

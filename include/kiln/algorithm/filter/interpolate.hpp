@@ -33,7 +33,7 @@ private:
     /// `position` is the row-major one among the axes before.
     expr<number> from_axis(int axis, const index_expr& position, const expr<bool>& is_inside) const {
         if (axis == x_.rank()) {
-            const auto element = astype<number>(expr<T>{gather_flat(node_of(x_), position)});
+            auto element = astype<number>(expr<T>{gather_flat(node_of(x_), position)});
             if constexpr (scalar<E>)
                 return where(is_inside, element, expr<number>{edges_});
             else

@@ -10,9 +10,9 @@ namespace kiln::detail {
 /// steps on top read that.
 class contraction_pieces {
 public:
-    contraction_pieces(const program& whole, const contraction& found, executor& memory,
+    contraction_pieces(program whole, const contraction& found, executor& memory,
                        callback<const program&> launch)
-        : code_(whole), found_(found), memory_(memory), launch_(launch) {}
+        : code_(std::move(whole)), found_(found), memory_(memory), launch_(launch) {}
 
     void run() {
         const auto longest_in = [&](axis_set group) {

@@ -17,14 +17,15 @@ public:
 
     /// One element for each of the first `count` states. Only the last call may have fewer than all.
     void add(const std::byte* values, const std::byte* positions, std::int64_t count) {
-        if (in_leaf_ == leaf && static_cast<std::size_t>(count) * function_->state_bytes == bytes_) {
-            in_leaf_ = 0;
-            for (std::uint64_t carries = added_++; (carries & 1U) != 0; carries >>= 1U) merge_top();
-        }
-        if (in_leaf_ == 0)
-            stack_.resize(std::max(stack_.size(), ++depth_ * bytes_ / sizeof(state_tree::state) + 1));
+        const bool starts = make_room(count);
         function_->host_accumulate(*function_, values, reinterpret_cast<const std::int64_t*>(positions),
-                                   static_cast<std::size_t>(count), level(depth_ - 1), in_leaf_++ == 0);
+                                   static_cast<std::size_t>(count), level(depth_ - 1), starts);
+    }
+
+    void add_four(const std::byte* values, std::int64_t pitch, std::int64_t count) {
+        const bool starts = make_room(count);
+        function_->host_accumulate_four(values, pitch, static_cast<std::size_t>(count), level(depth_ - 1),
+                                        starts);
     }
 
     /// The states are `layers` for each result, a layer at a time. Gives one for each.
@@ -37,8 +38,19 @@ public:
     }
 
 private:
-    /// The elements that are combined one after another.
+    /// The calls whose elements are combined one after another.
     static constexpr std::size_t leaf = 32;
+
+    /// Returns whether a new leaf starts.
+    bool make_room(std::int64_t count) {
+        if (in_leaf_ >= leaf && static_cast<std::size_t>(count) * function_->state_bytes == bytes_) {
+            in_leaf_ = 0;
+            for (std::uint64_t carries = added_++; (carries & 1U) != 0; carries >>= 1U) merge_top();
+        }
+        if (in_leaf_ == 0)
+            stack_.resize(std::max(stack_.size(), ++depth_ * bytes_ / sizeof(state_tree::state) + 1));
+        return in_leaf_++ == 0;
+    }
 
     std::byte* level(std::size_t index) {
         return reinterpret_cast<std::byte*>(stack_.data()) + index * bytes_;

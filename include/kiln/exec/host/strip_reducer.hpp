@@ -124,9 +124,11 @@ private:
                 states[i].restart(*code_.outputs[i].fold, layers_ * own.count);
         });
         const std::int64_t end = (segment + 1) * rounds_ / segments_;
-        const std::int64_t turn = shares_reads_ ? 16 : 1;
+        const std::int64_t turn = shares_reads_ ? 16 : is_direct() ? 4 : 1;
         for (std::int64_t start = segment * rounds_ / segments_; start < end; start += turn) {
             for_each_strip([&](std::int64_t, const strip& own, auto& states) {
+                if (turn == 4 && start + 4 <= std::min(end, length_ / layers_))
+                    return add_four(own, start, states[0]);
                 for (std::int64_t round = start; round < std::min(start + turn, end); ++round)
                     add(mine.values, own, round, states);
             });
@@ -144,6 +146,27 @@ private:
                 std::memcpy(partial(number, segment, i).data(), totals, bytes);
             }
         });
+    }
+
+    /// Whether the program reduces an array whose rounds each lie in one piece. Four at once then keep more
+    /// reads under way.
+    bool is_direct() const {
+        if (code_.inputs.size() != 1 || !code_.steps.empty() || code_.outputs.size() != 1) return false;
+        const array_operand& input = code_.inputs[0];
+        const int last = code_.extents.rank() - 1;
+        return code_.outputs[0].fold->host_accumulate_four && !input.is_counter &&
+               input.place.strides[last] == 1 && code_.rank_of(axis_role::reduced) == 1 &&
+               (layers_ == 1 || input.place.strides[last - 1] == breadth_);
+    }
+
+    void add_four(const strip& own, std::int64_t round, state_rows& states) const {
+        const array_operand& input = code_.inputs[0];
+        for_each_run(
+            code_.extents, input.place.strides, (own.line * length_ + round * layers_) * breadth_ + own.first,
+            1, [&](std::int64_t offset, std::int64_t, std::int64_t, std::int64_t) {
+                states.add_four(input.address() + offset * input.element_bytes(),
+                                layers_ * input.place.strides[code_.extents.rank() - 2], layers_ * own.count);
+            });
     }
 
     void add(block_evaluator& values, const strip& own, std::int64_t round,

@@ -3,6 +3,7 @@
 #include <kiln/runtime/device/native_context.hpp>
 #include <kiln/runtime/device/stats.hpp>
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -29,8 +30,7 @@ public:
         // Tools such as compute-sanitizer report a failed driver call as an error, so a hopeless one is not
         // made. The system's free memory tells nothing, since it leaves out the caches that would make room.
         if (!is_systems && bytes >= large_request && bytes > free_bytes()) return nullptr;
-        void* address =
-            kind_ == memory_kind::pageable ? std::aligned_alloc(alignment, bytes) : ask_driver(bytes);
+        void* address = kind_ == memory_kind::pageable ? ask_system(bytes) : ask_driver(bytes);
         if (address) ++counters.driver_allocations;
         return static_cast<std::byte*>(address);
     }
@@ -57,6 +57,16 @@ private:
 
     static std::size_t host_bytes(int pages) {
         return static_cast<std::size_t>(::sysconf(pages) * ::sysconf(_SC_PAGESIZE));
+    }
+
+    /// Huge pages are quicker to touch first, and to read across.
+    static void* ask_system(std::size_t bytes) {
+        constexpr std::size_t huge_page = 2 << 20;
+        if (bytes < 2 * huge_page) return std::aligned_alloc(alignment, bytes);
+        void* address = nullptr;
+        if (::posix_memalign(&address, huge_page, bytes) != 0) return nullptr;
+        ::madvise(address, bytes, MADV_HUGEPAGE);
+        return address;
     }
 
     void* ask_driver(std::size_t bytes) const {

@@ -55,16 +55,19 @@ inline void order_axes(const program& code, const division& parts, schedule& pla
 
 inline void lay_out_grid(const program& code, const division& parts, const schedule_limits& limits,
                          schedule& plan) {
-    tiling_search search{code, plan, parts, limits};
-    const tiling& tiles = plan.tiles = search.best();
-    std::tie(plan.sets, plan.pieces) = search.sets_and_pieces(tiles);
-    plan.blocks = plan.sets * tiles.splits;
+    plan.result_bytes = plan.found.is_nested ? bytes_of_states(code) : code.outputs[0].target.element_bytes();
+    const tiling& tiles = plan.tiles = tiling_search{plan, parts, limits}.best();
+    const estimate needs{plan, parts, tiles};
+    plan.pieces = needs.pieces;
+    plan.blocks = needs.sets * tiles.splits;
+    // Where larger matrices would be split, one kernel serves both.
+    plan.may_split = tiles.splits > 1 || (needs.sets < limits.multiprocessors && needs.pieces > 1);
     plan.grid = plan.extents;
     plan.grid[-3] = ceil_div(plan.batch, tiles.batch_teams);
     plan.grid[-2] = ceil_div(plan.height, tiles.extent(left));
     plan.grid[-1] = ceil_div(plan.breadth, tiles.extent(right));
     plan.form.threads = block_threads;
-    plan.form.resident_blocks = search.resident_blocks(tiles);
+    plan.form.resident_blocks = needs.resident_blocks(limits);
     plan.form.has_wide_indices = plan.grid[-3] * plan.grid[-2] * plan.grid[-1] > limits.max_narrow_index;
 
     const std::int64_t steps = tiles.slice / tiles.depth_teams;
@@ -72,7 +75,7 @@ inline void lay_out_grid(const program& code, const division& parts, const sched
         plan.found.is_nested ? ceil_div(plan.depth, tiles.slice) : ceil_div(plan.pieces, tiles.splits);
     if (parts.has_rounding && slices * steps > limits.max_serial_rounds)
         plan.slices_per_group = ceil_div(limits.max_serial_rounds, steps);
-    plan.partial_bytes = plan.found.is_nested ? tiles.extent(left) * bytes_of_states(code)
+    plan.partial_bytes = plan.found.is_nested ? tiles.extent(left) * plan.result_bytes
                                               : block_threads / tiles.depth_teams *
                                                     tiles.results_per_thread() * parts.padded_state_bytes();
 }

@@ -56,6 +56,17 @@ public:
     /// In one struct, the states of several folds may take up to twice their own room.
     std::int64_t padded_state_bytes() const { return state_bytes * std::min(folds_, 2); }
 
+    /// Of all that a tiling depends on.
+    std::uint64_t hash(std::uint64_t state) const {
+        const auto add = [&](auto... numbers) {
+            ((state = hash_step(state, static_cast<std::uint64_t>(numbers))), ...);
+        };
+        add(paired_instructions, state_bytes, folds_, has_rounding);
+        for (const panel& each : panels)
+            add(each.shared_bytes, each.widest_shared, each.input_words, each.input_bytes, each.instructions);
+        return state;
+    }
+
     /// The paired step whose products a fold adds without rounding them, or null.
     const step* product_in(const step& fold) const {
         const std::optional<value> product = summed_product(code_, fold);

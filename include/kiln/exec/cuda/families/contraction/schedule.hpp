@@ -54,8 +54,11 @@ struct schedule final : detail::schedule {
 
     /// The tiles of the batch, the rows and the columns, as the last of the kernel's axes.
     shape grid;
-    /// The sets of results that `splits` blocks make together, and the slices or tiles of each.
-    std::int64_t sets = 1, pieces = 1;
+    /// The slices or tiles that `splits` blocks share.
+    std::int64_t pieces = 1;
+    bool may_split = false;
+    /// Of an element of the first target, or with reductions on top, of their states.
+    std::int64_t result_bytes = 0;
     /// What the blocks of a set pass on to each other.
     std::int64_t partial_bytes = 0;
     std::int64_t length;
@@ -74,10 +77,10 @@ struct schedule final : detail::schedule {
         add("batch_teams", tiles.batch_teams);
         add("depth_teams", tiles.depth_teams);
         add("slice", tiles.slice);
-        add("fits_height", tiles.extent(left) == height);
-        add("fits_breadth", tiles.extent(right) == breadth);
+        add("fits_height", tiles.extent(left) == height && height < 64);
+        add("fits_breadth", tiles.extent(right) == breadth && breadth < 64);
         add("fits_depth", tiles.slice == depth);
-        add("may_split", tiles.splits > 1);
+        add("may_split", may_split);
         add("first_row_axis", first_row_axis);
         add("first_column_axis", first_column_axis);
         add("first_depth_axis", first_depth_axis);

@@ -1,51 +1,41 @@
 #pragma once
 
-#include <kiln/exec/cuda/families/contraction/schedule.hpp>
-
-#include <cmath>
+#include <kiln/core/hash.hpp>
+#include <kiln/exec/cuda/families/contraction/estimate.hpp>
 
 namespace kiln::detail::families::contraction {
 
-/// Estimates the time of each tiling that fits, in cycles of a multiprocessor, and keeps the quickest.
+/// Finds the tiling that fits and has the best estimate.
 class tiling_search {
 public:
     /// The schedule has its axes and sizes.
-    tiling_search(const program& code, const schedule& plan, const division& parts,
-                  const schedule_limits& limits)
-        : plan_(plan), parts_(parts), limits_(limits),
-          outer_state_bytes_(plan.found.is_nested ? bytes_of_states(code) : 0),
-          result_bytes_(plan.found.is_nested ? 0 : code.outputs[0].target.element_bytes()) {}
+    tiling_search(const schedule& plan, const division& parts, const schedule_limits& limits)
+        : plan_(plan), parts_(parts), limits_(limits), is_broad_(std::min(plan.height, plan.breadth) >= 64) {}
 
+    /// Narrow matrices have hundreds of tilings. So that a loop over changing sizes neither searches those
+    /// each time nor compiles many, theirs is found for rounded sizes, and remembered.
     tiling best() {
-        // It always fits.
-        try_splits(tiling{});
-        best_time_ = std::numeric_limits<double>::infinity();
-        for (std::int64_t across = block_threads; across >= 1; across /= 2) {
-            for (std::int64_t down = block_threads / across; down >= 1; down /= 2) try_lanes(down, across);
-        }
+        if (is_broad_) return search();
+        schedule similar = plan_;
+        for (std::int64_t* size : {&similar.batch, &similar.height, &similar.breadth, &similar.depth})
+            *size = rounded(*size);
+        similar.length = plan_.length / plan_.height / plan_.breadth * similar.height * similar.breadth;
+        std::uint64_t key = hash_seed;
+        for (const std::int64_t each :
+             {similar.batch, similar.height, similar.breadth, similar.depth,
+              plan_.reduces_rows ? similar.length : 0,
+              plan_.found.is_nested ? -plan_.result_bytes : plan_.result_bytes, limits_.multiprocessors})
+            key = hash_step(key, static_cast<std::uint64_t>(each));
+        key = parts_.hash(hash_step(key, std::bit_cast<std::uint32_t>(std::array{
+                                             plan_.reads_along_depth[left], plan_.reads_along_depth[right],
+                                             plan_.reads_along_depth[common], false})));
+
+        thread_local std::array<std::pair<std::uint64_t, tiling>, 13> recent;
+        auto& [known, tiles] = recent[key % recent.size()];
+        if (known != key)
+            std::tie(known, tiles) = std::pair{key, tiling_search{similar, parts_, limits_}.search()};
+        try_splits(tiles, {plan_, parts_, tiles});
         return best_;
-    }
-
-    /// The sets of results that different blocks make, and the pieces into which each can be split.
-    std::pair<std::int64_t, std::int64_t> sets_and_pieces(const tiling& tiles) const {
-        const std::int64_t down = ceil_div(plan_.height, tiles.extent(left)),
-                           across = ceil_div(plan_.breadth, tiles.extent(right));
-        const std::int64_t all = ceil_div(plan_.batch, tiles.batch_teams) * down * across;
-        if (!plan_.found.is_nested) return {all, ceil_div(plan_.depth, tiles.slice)};
-        const std::int64_t pieces =
-            plan_.reduces_rows ? plan_.length / plan_.height / plan_.breadth * down * across : across;
-        return {all / pieces, pieces};
-    }
-
-    int resident_blocks(const tiling& tiles) const {
-        std::int64_t registers = 28 + state_words(tiles);
-        for (std::size_t side = 0; side < sides; ++side) {
-            const panel& held = parts_.panels[side];
-            registers += tiles.counts[side] * ceil_div(held.shared_bytes, 4) +
-                         tiles.loads(side) * held.input_words * 3 / 2;
-        }
-        const int wanted = registers <= 64 ? 4 : registers <= 80 ? 3 : registers <= 144 ? 2 : 1;
-        return limits_.resident(wanted, block_threads, shared_bytes(tiles));
     }
 
 private:
@@ -54,31 +44,40 @@ private:
     /// In the unrolled steps of a slice, which decide the time of the compile.
     static constexpr std::int64_t most_instructions = 1536;
 
-    std::int64_t state_words(const tiling& tiles) const {
-        return tiles.results_per_thread() * parts_.state_bytes / 4;
+    static std::int64_t rounded(std::int64_t size) {
+        return size <= 16   ? size
+               : size <= 64 ? ceil_div(size, 8) * 8
+                            : static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(size)));
     }
 
-    std::int64_t shared_bytes(const tiling& tiles) const {
-        std::int64_t bytes =
-            tiles.depth_teams > 1 ? block_threads * tiles.counts[right] * parts_.padded_state_bytes() : 1024;
-        for (std::size_t side = 0; side < sides; ++side)
-            bytes +=
-                2 * tiles.slice * tiles.pitch(side, parts_.panels[side]) * parts_.panels[side].shared_bytes;
-        return bytes;
+    tiling search() {
+        if (is_broad_) {
+            try_lanes(16, 16);
+            if (plan_.depth >= 1 << 14) try_lanes(8, 16);
+        }
+        for (std::int64_t across = block_threads; !is_broad_ && across >= 1; across /= 2) {
+            for (std::int64_t down = block_threads / across; down >= 1; down /= 2) try_lanes(down, across);
+        }
+        // The bounds on a contraction's size make the least tiling fit.
+        if (const tiling least; std::isinf(best_time_)) try_splits(least, {plan_, parts_, least});
+        return best_;
     }
 
     void try_lanes(std::int64_t down, std::int64_t across) {
-        if (down >= 2 * plan_.height || across >= 2 * plan_.breadth) {
-            // Reductions on top need the whole block for one tile.
-            if (!plan_.found.is_nested || down * across < block_threads) return;
-        }
+        // Reductions on top need the whole block for one tile.
+        if (plan_.found.is_nested ? down * across < block_threads
+                                  : down >= 2 * plan_.height || across >= 2 * plan_.breadth)
+            return;
         for (const std::int64_t rows : {8, 4, 2, 1}) {
             for (const std::int64_t columns : {8, 4, 2, 1}) {
                 tiling tiles{.counts{rows, columns, 1}, .lanes{down, across, 1}};
-                if (!try_trimming(tiles, left, plan_.height) || !try_trimming(tiles, right, plan_.breadth))
+                if (is_broad_ ? rows != columns && (rows != 8 || columns != 4)
+                              : !try_trimming(tiles, left, plan_.height) ||
+                                    !try_trimming(tiles, right, plan_.breadth))
                     continue;
-                if (tiles.results_per_thread() > 1 && state_words(tiles) > most_state_words) continue;
-                if (tiles.counts[left] * outer_state_bytes_ <= 128) try_teams(tiles);
+                const bool fits = tiles.results_per_thread() * parts_.state_bytes <= 4 * most_state_words &&
+                                  (!plan_.found.is_nested || tiles.counts[left] * plan_.result_bytes <= 128);
+                if (fits) try_teams(tiles);
             }
         }
     }
@@ -92,9 +91,7 @@ private:
     }
 
     void try_teams(tiling tiles) {
-        const std::int64_t teams = block_threads / tiles.lanes[left] / tiles.lanes[right];
-        if (teams > 1 && plan_.found.is_nested) return;
-        tiles.depth_teams = teams;
+        const std::int64_t teams = tiles.depth_teams = block_threads / tiles.lanes[left] / tiles.lanes[right];
         try_slices(tiles);
         if (teams == 1 || plan_.batch < teams) return;
         tiles.depth_teams = 1;
@@ -106,114 +103,45 @@ private:
 
     /// Takes the deepest that fits.
     void try_slices(tiling tiles) {
-        for (std::int64_t steps = std::int64_t{32}; steps >= 1; steps /= 2) {
+        for (std::int64_t steps = 32; steps >= 1; steps /= 2) {
             tiles.slice = steps * tiles.depth_teams;
-            if (tiles.slice >= 2 * plan_.depth) continue;
-            if (tiles.depth_teams == 1 && tiles.slice <= 16) tiles.slice = std::min(tiles.slice, plan_.depth);
-            std::int64_t loaded = 0;
-            for (std::size_t side = 0; side < sides; ++side)
-                loaded += tiles.loads(side) * parts_.panels[side].input_words;
-            if (loaded <= std::int64_t{state_words(tiles) > 32 ? 12 : 20} &&
-                shared_bytes(tiles) <= most_shared_bytes &&
-                steps * tiles.results_per_thread() * parts_.paired_instructions <= most_instructions)
-                return try_splits(tiles);
+            if (tiles.slice >= 2 * plan_.depth ||
+                steps * tiles.results_per_thread() * parts_.paired_instructions > most_instructions)
+                continue;
+            if (tiles.depth_teams == 1 && tiles.slice <= (is_broad_ ? 4 : 16))
+                tiles.slice = std::min(tiles.slice, plan_.depth);
+            const estimate needs{plan_, parts_, tiles};
+            if (needs.loaded_words <= (needs.state_words > 32 ? 12 : 20) &&
+                needs.shared_bytes <= most_shared_bytes)
+                return try_splits(tiles, needs);
         }
     }
 
-    void try_splits(tiling tiles) {
-        const auto [sets, pieces] = sets_and_pieces(tiles);
+    void try_splits(const tiling& tiles, const estimate& needs) {
         const std::int64_t serial = limits_.max_serial_rounds;
-        const std::int64_t for_accuracy = plan_.found.is_nested ? ceil_div(pieces, serial)
+        const std::int64_t for_accuracy = plan_.found.is_nested ? ceil_div(needs.pieces, serial)
                                           : parts_.has_rounding
                                               ? ceil_div(plan_.depth, tiles.depth_teams * serial * serial)
                                               : 1;
-        const std::int64_t wave = limits_.multiprocessors * resident_blocks(tiles);
+        const std::int64_t wave = limits_.multiprocessors * needs.resident_blocks(limits_);
+        std::int64_t tried = 0;
         for (const std::int64_t blocks :
              {std::int64_t{0}, limits_.multiprocessors, wave, 2 * wave, 4 * wave}) {
-            const std::int64_t wanted =
-                std::clamp(std::int64_t{std::max(blocks / sets, for_accuracy)}, std::int64_t{1}, pieces);
-            if (blocks > 0 && wanted == tiles.splits) continue;
-            tiles.splits = ceil_div(pieces, ceil_div(pieces, wanted));
-            const double time = time_of(tiles, sets, ceil_div(pieces, tiles.splits));
-            if (time < best_time_) std::tie(best_, best_time_) = std::tie(tiles, time);
+            const std::int64_t wanted = std::min(std::max(blocks / needs.sets, for_accuracy), needs.pieces);
+            const std::int64_t splits = ceil_div(needs.pieces, ceil_div(needs.pieces, wanted));
+            if (std::exchange(tried, splits) == splits) continue;
+            if (const double time = needs.time(splits, limits_); time < best_time_) {
+                std::tie(best_, best_time_) = std::tie(tiles, time);
+                best_.splits = splits;
+            }
         }
     }
-
-    /// What a block takes of each thing that may limit it.
-    struct demands {
-        /// For each thread. A pass through the banks of shared memory is as long as four instructions.
-        double instructions = 0, bank_passes = 0;
-        double bytes = 0, waits = 0;
-    };
-
-    demands for_slice(const tiling& tiles) const {
-        const auto steps = static_cast<double>(tiles.slice / tiles.depth_teams); // NOLINT(*-integer-division)
-        demands slice{16 + steps *
-                               static_cast<double>(tiles.results_per_thread() * parts_.paired_instructions),
-                      0, 0, 1};
-        for (std::size_t side = 0; side < sides; ++side) {
-            const panel& held = parts_.panels[side];
-            const auto words = static_cast<double>(tiles.counts[side] * ceil_div(held.shared_bytes, 4));
-            const auto run = static_cast<double>(tiles.run(side, held) * ceil_div(held.widest_shared, 4));
-            const auto loads = static_cast<double>(tiles.loads(side) * held.input_words);
-            const bool is_broadcast = run > 1 && tiles.lanes[left] * tiles.lanes[right] > tiles.lanes[side];
-            slice.instructions +=
-                steps * words / run + 5 * loads + static_cast<double>(tiles.loads(side) * held.instructions);
-            slice.bank_passes += steps * words / (is_broadcast ? 2 : 1) + 3 * loads;
-            // The cache hands out 64 bytes about as quickly as fewer.
-            const std::int64_t size = side == left ? plan_.height : side == right ? plan_.breadth : 1;
-            const std::int64_t own = std::min(tiles.extent(side), size);
-            const auto [part, whole] =
-                plan_.reads_along_depth[side] ? std::pair{tiles.slice, plan_.depth} : std::pair{own, size};
-            const double waste =
-                part >= whole
-                    ? 1
-                    : std::sqrt(std::max(
-                          1.0, 64 / static_cast<double>(std::max<std::int64_t>(part * held.input_bytes, 1))));
-            slice.bytes +=
-                waste * static_cast<double>(tiles.batch_teams * own * tiles.slice * held.input_bytes);
-        }
-        return slice;
-    }
-
-    double time_of(const tiling& tiles, std::int64_t sets, std::int64_t pieces) const {
-        const bool is_nested = plan_.found.is_nested;
-        const auto turns = static_cast<double>(is_nested ? pieces : 1);
-        const double slices =
-            turns * static_cast<double>(is_nested ? ceil_div(plan_.depth, tiles.slice) : pieces);
-        const demands slice = for_slice(tiles);
-        const auto results = static_cast<double>(tiles.results_per_thread()),
-                   words = static_cast<double>(state_words(tiles));
-        const double levels = is_nested || tiles.splits == 1
-                                  ? 0
-                                  : std::ceil(std::log(tiles.splits) / std::log(4 * tiles.depth_teams));
-        // Results that fill only part of a sector cost more than their bytes.
-        const std::int64_t run =
-            tiles.lanes[right] * (tiles.lanes[right] >= plan_.breadth ? tiles.lanes[left] : 1);
-        const auto stored = static_cast<double>(is_nested ? 0 : std::max(result_bytes_, 8 / run));
-        const auto holders = static_cast<double>(block_threads) / static_cast<double>(tiles.depth_teams);
-
-        const double merging = tiles.depth_teams > 1 ? 12 * words : 0;
-        const double instructions =
-            slices * slice.instructions + turns * (80 + 8 * results) + merging + levels * 4 * words;
-        const double passes = 4 * (slices * slice.bank_passes + merging / 2);
-        const double bytes =
-            slices * slice.bytes + holders * (results * stored + (levels > 0 ? 10 * words : 0));
-        const double busy = block_threads / 128.0 * blend(instructions, passes);
-        const double waiting = 800 * (slices + 2 * turns) + levels * (4000 + 200 * words);
-
-        const std::int64_t each = ceil_div(sets * tiles.splits, limits_.multiprocessors);
-        const auto waves = static_cast<double>(ceil_div(each, resident_blocks(tiles)));
-        return blend(static_cast<double>(each) * blend(busy, bytes / 24), waves * blend(waiting, busy));
-    }
-
-    /// Two things at once take somewhat longer than the slower.
-    static double blend(double a, double b) { return std::max(a, b) + std::min(a, b) / 4; }
 
     const schedule& plan_;
     const division& parts_;
     const schedule_limits& limits_;
-    std::int64_t outer_state_bytes_, result_bytes_;
+    /// Such matrices have only a few tilings, so that a loop over changing sizes compiles few kernels.
+    bool is_broad_;
     tiling best_;
     double best_time_ = std::numeric_limits<double>::infinity();
 };

@@ -68,12 +68,15 @@ public:
     }
 
 private:
-    /// For cells and results. A thread takes more than the usual ones only for its least tile.
-    static constexpr std::int64_t most_registers = 400;
+    static constexpr int threads = 128;
+    /// These count the cells and results of a tile, not all of which are held at once: the most for a block
+    /// of the window, for a tile that has grown, and for the least tile.
+    static constexpr std::int64_t most_in_block = 128, most_when_grown = 200, most_registers = 400;
+    static constexpr std::int64_t most_instructions = 2400;
 
     bool fits_kernel() const {
         const std::size_t array_words = 1 + code_.extents.size();
-        std::size_t words = 12 + 6 * code_.extents.size() + (array_words + 1) * code_.outputs.size();
+        std::size_t words = 14 + 6 * code_.extents.size() + (array_words + 1) * code_.outputs.size();
         for (const table& each : reads_.tables) words += array_words + schedule::bounds_of(each);
         for (const scalar_value& each : code_.scalars) words += bytes_of(each.type) > 8 ? 2U : 1U;
         for (const step& each : code_.steps) words += each.fold ? 1U : 0U;
@@ -135,7 +138,7 @@ private:
     /// Whether the source would stay quick to compile.
     bool is_short(const per_direction& tile, const per_direction& places) const {
         return instructions_ * tile[0] * tile[1] * tile[2] * places[0] * places[1] * places[2] <=
-               std::int64_t{2400};
+               most_instructions;
     }
 
     std::int64_t rounds() const {
@@ -155,12 +158,20 @@ private:
         for (std::size_t i = 0; i < directions; ++i) {
             const bool is_last =
                 std::all_of(places.begin() + i + 1, places.end(), [](auto n) { return n == 1; });
-            while (places[i] > 1 && !fits(std::int64_t{128}))
-                places[i] =
-                    is_last ? power_of_two_below(places[i] - 1, i == columns ? std::int64_t{16} : 8) : 1;
+            while (places[i] > 1 && !fits(most_in_block))
+                places[i] = is_last ? power_of_two_below(places[i] - 1, i == columns ? 16 : 8) : 1;
         }
         plan_.form.width = width;
         return width == 1 ? registers_for(tile, places) <= most_registers : fits(most_registers);
+    }
+
+    /// In percent, of the cells of a tile with twice the points. Plain floats do better with more threads
+    /// instead, and a total has work for each tile to spread.
+    std::int64_t growth_allowed() const {
+        const bool has_window = plan_.places != per_direction{1, 1, 1} || rounds() > 1;
+        return code_.is_reduction()                                              ? 190
+               : main_element(code_) == 4 && plan_.form.width > 1 && !has_window ? 150
+                                                                                 : 170;
     }
 
     /// Doubles the tile across rows or planes while that saves reads, or too few bytes are under way.
@@ -172,7 +183,7 @@ private:
                 (limits_.small_points > 0 && code_.points() < points * limits_.multiprocessors * 1024))
                 break;
             per_direction best{};
-            std::int64_t least = std::int64_t{200} + 1;
+            std::int64_t least = most_when_grown + 1;
             for (const int direction : {1, 0}) {
                 per_direction larger = plan_.tile;
                 const std::int64_t extent = larger[static_cast<std::size_t>(direction)] *= 2;
@@ -180,29 +191,32 @@ private:
                 if (const std::int64_t needed = registers_for(larger, plan_.places); needed < least)
                     std::tie(best, least) = std::pair{larger, needed};
             }
-            const bool starves = points * main_element(code_) < std::int64_t{32} && held < 48;
-            if (best[0] == 0 || (!starves && least * 100 > held * std::int64_t{170})) break;
+            const bool starves = points * main_element(code_) < 32 && held < 80;
+            if (best[0] == 0 || (!starves && least * 100 > held * growth_allowed())) break;
             std::tie(plan_.tile, held) = std::pair{best, least};
         }
-        kernel_form& form = plan_.form;
-        form.threads = static_cast<int>(std::int64_t{128});
-        form.resident_blocks =
-            limits_.resident(static_cast<int>(std::max<std::int64_t>(
-                                 65536 / form.threads / std::min(held + 32, std::int64_t{64}), 1)),
-                             form.threads);
+        // With more, the compiler reads far ahead and fewer threads run. A tall tile would spill with fewer.
+        const std::int64_t registers =
+            std::min<std::int64_t>(held + 32, plan_.tile[1] >= 8 && held > 130 ? 80 : 64);
+        plan_.form.threads = threads;
+        plan_.form.resident_blocks = limits_.resident(static_cast<int>(65536 / threads / registers), threads);
     }
 
-    /// A block's threads share their halos in the first cache.
+    /// Memory wants rows of 512 bytes. Where the arithmetic or the cache takes the time, it matters more that
+    /// few lanes are idle, and that a block's threads share the planes around them.
     per_direction lanes_for(const per_direction& tiles) const {
-        const int threads = plan_.form.threads;
+        const bool is_heavy = instructions_ * plan_.places[0] * plan_.places[1] * plan_.places[2] > 64;
+        const bool is_thick = std::ranges::any_of(reads_.tables, [&](const table& each) {
+            return each.walks[0].span + each.walks[0].dilation * (reads_.axes.window[0] - 1) >= 4;
+        });
+        const std::int64_t row_bytes = is_thick ? 128 : 512, most_idle = tiles[columns] / (is_heavy ? 16 : 4);
         std::int64_t across = power_of_two_above(
-            tiles[columns], std::clamp<std::int64_t>(
-                                std::int64_t{512} / (plan_.form.width * main_element(code_)), 8, threads));
-        while (across > 8 &&
-               ceil_div(tiles[columns], across) * across > tiles[columns] + tiles[columns] / std::int64_t{4})
+            tiles[columns],
+            std::clamp<std::int64_t>(row_bytes / (plan_.form.width * main_element(code_)), 8, threads));
+        while (across > 8 && ceil_div(tiles[columns], across) * across > tiles[columns] + most_idle)
             across /= 2;
         const std::int64_t planes =
-            std::min<std::int64_t>(power_of_two_below(tiles[0], std::int64_t{1}), threads / across);
+            is_thick ? power_of_two_below(tiles[0], std::min<std::int64_t>(threads / across, 4)) : 1;
         across = std::max(across, threads / planes / power_of_two_above(tiles[1], threads));
         return {planes, threads / planes / across, across};
     }

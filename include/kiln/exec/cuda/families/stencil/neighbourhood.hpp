@@ -180,7 +180,7 @@ private:
     }
 
     /// Of a lone tap from a table's first, if both walk alike. The longest strides go first.
-    std::optional<per_direction> distance_between(const table& group, const table& alone) const {
+    static std::optional<per_direction> distance_between(const table& group, const table& alone) {
         const array_operand &a = group.array, &b = alone.array;
         if (a.memory != b.memory || a.type != b.type || a.is_counter != b.is_counter ||
             a.place.strides.values != b.place.strides.values)
