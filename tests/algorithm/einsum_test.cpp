@@ -142,6 +142,12 @@ TEST_CASE("einsum picks an order that keeps its partial products small") {
           shape{n});
 }
 
+TEST_CASE("the trace of a large product reads both operands along their rows", "[broad]") {
+    const auto a = counting<std::int64_t>({2048, 2048}), b = eye<std::int64_t>(2048);
+    CHECK(explain(einsum("ij,ji->", a, b)).starts_with("2 kernels"));
+    CHECK(einsum("ij,ji->i", a, b)(3).item() == 3 * 2049);
+}
+
 TEST_CASE("bad subscripts are refused, with a mark at the label") {
     const auto a = counting({2, 3});
     CHECK_REFUSED(value_error, "'2' at position 4 is out of place", einsum("ij,j2", a, a));

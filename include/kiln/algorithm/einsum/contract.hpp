@@ -101,9 +101,23 @@ private:
             return *made;
         if (wanted.result.rank() + depth.rank() > max_rank) return product_of_matrices(wanted);
         const label_list all = joined({wanted.result, depth});
-        return {functions_.sum_of_products(wanted.left.aligned_with(all), wanted.right.aligned_with(all),
-                                           positions_of(all, set_of(depth))),
-                wanted.result};
+        node_ptr left = wanted.left.aligned_with(all), right = wanted.right.aligned_with(all);
+        if (!depth.empty() && lie_crosswise(*left, *right)) {
+            // Either may be the one that is not row-major.
+            for (node_ptr* each : {&left, &right})
+                *each = strides_of(**each)[-1] == 1 ? *each : make_store(*each);
+        }
+        return {functions_.sum_of_products(left, right, positions_of(all, set_of(depth))), wanted.result};
+    }
+
+    /// Whether only one of two large arrays of one shape runs along the last axis, as in "ij,ji->". A
+    /// reduction would take a sector for each element of the other, and a transposing copy is quicker.
+    static bool lie_crosswise(const node& a, const node& b) {
+        if (!is_in_memory(a) || !is_in_memory(b) || a.extents != b.extents || a.size < 1 << 22 ||
+            a.extents[-1] < 64)
+            return false;
+        const auto [least, most] = std::minmax({strides_of(a)[-1], strides_of(b)[-1]});
+        return least == 1 && most >= 64;
     }
 
     /// For more labels than an expression can have axes.
