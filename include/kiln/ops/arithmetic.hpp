@@ -251,9 +251,11 @@ struct floor_divide {
                                    cost{53},
                                    {.integer = R"(
 // With no branch, points that have one divisor share its reciprocal. A negative quotient is ~(~n / size).
-const $U size = b < 0 ? 0 - ($U)b : b | (b == 0), n = b < 0 ? 0 - ($U)a : a;
-const $U flip = (b < 0 ? a > 0 : a < 0) ? ~($U)0 : 0;
-return ((n ^ flip) / size ^ flip) & (b == 0 ? 0 : ~($U)0);
+const $U sign = b < 0 ? ~($U)0 : 0, size = b < 0 ? 0 - ($U)b : b | (b == 0), n = ($U)a * (sign | 1);
+const $U flip = 0 - ((n & ~(a & sign)) >> (8 * sizeof n - 1)), whole = n ^ flip;
+$U quotient = sizeof n > 4 ? whole / size : __umulhi(whole, ~0u / size);
+if (sizeof n == 4 && whole - quotient * size >= size) ++quotient;
+return (quotient ^ flip) & (b == 0 ? 0 : ~($U)0);
 )",
                                     .unsigned_integer = "b == 0 ? 0 : a / b",
                                     .floating = R"(
