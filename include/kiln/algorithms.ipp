@@ -3,6 +3,7 @@
 // The definitions behind the headers in algorithm/.
 
 #include <kiln/algorithm/gather.ipp>
+#include <kiln/algorithm/generator_state.ipp>
 #include <kiln/algorithm/histogram.ipp>
 #include <kiln/algorithm/join.ipp>
 #include <kiln/algorithm/quantile.ipp>

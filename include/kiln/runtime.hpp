@@ -1,6 +1,6 @@
 #pragma once
 
-// Devices, streams, memory, graphs and kernels of the user's own, without arrays.
+// Devices, streams, memory, batches, graphs and kernels of the user's own, without arrays.
 
 #include <kiln/core/config.hpp>
 #include <kiln/core/error.hpp>
@@ -12,6 +12,7 @@
 #include <kiln/runtime/memory/device_ptr.hpp>
 #include <kiln/runtime/memory/memory_pool.hpp>
 #include <kiln/runtime/memory/pinned_vector.hpp>
+#include <kiln/runtime/order/batch_scope.hpp>
 #include <kiln/runtime/stream/event.hpp>
 #include <kiln/runtime/stream/stream.hpp>
 #include <kiln/runtime/stream/timer.hpp>

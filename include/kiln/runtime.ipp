@@ -11,6 +11,7 @@
 #include <kiln/runtime/memory/memory_pool.ipp>
 #include <kiln/runtime/memory/pinned_vector.ipp>
 #include <kiln/runtime/memory/storage.ipp>
+#include <kiln/runtime/order/batch_scope.ipp>
 #include <kiln/runtime/stream/event.ipp>
 #include <kiln/runtime/stream/stream.ipp>
 #include <kiln/runtime/stream/timer.ipp>

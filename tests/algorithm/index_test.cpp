@@ -29,7 +29,7 @@ TEST_CASE("a small selection does not hold on to room for its whole input", "[br
     const auto a = counting({1 << 20});
     const std::size_t before = context::current().pool().stats().in_use;
     const auto few = compress(a < 3, a);
-    CHECK(context::current().pool().stats().in_use - before < 4096);
+    CHECK_UNBATCHED(context::current().pool().stats().in_use - before < 4096);
     CHECK_ELEMENTS(few, 0, 1, 2);
 }
 

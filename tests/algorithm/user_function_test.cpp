@@ -112,7 +112,7 @@ TEST_CASE("the host device needs a host function, and leaves the target alone wi
 
 TEST_CASE("a mistake in the source is reported with the function's own name and line", "[gpu]") {
     const auto broken = elementwise<int(int)>("broken", "(int a) {\n return a + missing; }");
-    const std::string log = message_of<compile_error>([&] { eval(broken(counting({3}))); });
+    const std::string log = message_of<compile_error>([&] { broken(counting({3})).to_vector(); });
     INFO(log);
     CHECK(contains(log, "missing"));
     CHECK((contains(log, "broken(2)") || contains(log, "broken:2")));

@@ -111,7 +111,7 @@ TEST_CASE("sharing moves an array to memory of its own, and views follow", "[gpu
     const gpu_view<int> row = a(1);
     const std::size_t in_use = context::current().pool().stats().in_use;
     const ipc::shared shared = ipc::share(row);
-    CHECK(context::current().pool().stats().in_use == in_use - 512);
+    CHECK_UNBATCHED(context::current().pool().stats().in_use == in_use - 512);
     const int* const first = a.borrow().get();
     CHECK(ipc::share(a).token() != shared.token());
     CHECK(a.borrow().get() == first);
@@ -183,7 +183,7 @@ TEST_CASE("the shipped program", "[.][shipped]") {
     CHECK_ELEMENTS(a, 3, 6);
     if (detail::environment("KILN_NVRTC") != "/no/libnvrtc.so") return;
     CHECK((stats().compiles == 0 && stats().disk_hits == 2));
-    CHECK_REFUSED(compile_error, "kiln_sqrt is not in the kernel cache, and NVRTC", eval(sqrt(a)));
+    CHECK_REFUSED(compile_error, "kiln_sqrt is not in the kernel cache, and NVRTC", sqrt(a).to_vector());
 }
 
 TEST_CASE("OpenGL reads back what kiln wrote to its buffer and its image", "[gl]") {

@@ -89,7 +89,7 @@ TEST_CASE("matmul copies no operand that cuBLAS can walk", "[matmul]") {
         check_as_numpy("blocks", matmul(a(slice{1, {}}, slice{1, {}}), b(slice{0, 3}, slice{2, {}})));
         check_as_numpy("stack@stack.T", matmul(stack, moveaxis(stack, -1, -2)));
     });
-    CHECK(launches == (is_on_host() ? 5 : 0));
+    CHECK_UNBATCHED(launches == (is_on_host() ? 5 : 0));
 }
 
 TEST_CASE("matmul takes any view or expression", "[matmul]") {
@@ -361,6 +361,42 @@ TEST_CASE("a missing library names its package", "[no_gpu]") {
         kiln::detail::nvidia_library{absent, 13});
     CHECK_REFUSED(kiln::unsupported, "the folder of libcunone.so.1",
                   kiln::detail::nvidia_library{absent, 12});
+}
+
+TEST_CASE("graphs and batches take matmul", "[matmul]") {
+    const auto step = kiln::to_gpu({1.0, 1.0, 1.0, 0.0}, {2, 2});
+    auto fibonacci = kiln::eye(2);
+    const auto two_steps = [&] { fibonacci.assign(matmul(matmul(fibonacci, step), step)); };
+    const kiln::graph g = kiln::graph::record(two_steps);
+    CHECK_ELEMENTS(fibonacci, 1, 0, 0, 1);
+    g.launch();
+    g.launch();
+    CHECK_ELEMENTS(fibonacci, 5, 3, 3, 2);
+    const kiln::batch_scope batch;
+    two_steps();
+    CHECK_ELEMENTS(fibonacci, 13, 8, 8, 5);
+}
+
+TEST_CASE("graphs and batches take FFTs, and a graph keeps its plans", "[fft]") {
+    auto signal = kiln::to_gpu({1.0, 0.0, 0.0, 0.0});
+    const auto delay = kiln::to_gpu({0.0, 2.0, 0.0, 0.0});
+    const auto convolve = [&] { signal.assign(fft::irfft(fft::rfft(signal) * fft::rfft(delay))); };
+    const kiln::graph g = kiln::graph::record(convolve);
+    // So many other plans push these out of the cache.
+    for (std::int64_t length = 5; length < 40; ++length) fft::rfft(kiln::ones({length}));
+    g.launch();
+    g.launch();
+    {
+        const kiln::batch_scope batch;
+        convolve();
+    }
+    CHECK(allclose(signal, kiln::to_gpu({0.0, 0.0, 0.0, 8.0})));
+}
+
+TEST_CASE("a graph refuses the solvers, which wait for their status", "[linalg]") {
+    const auto a = kiln::eye(2);
+    CHECK_REFUSED(kiln::unsupported, "a graph is being recorded",
+                  kiln::graph::record([&] { linalg::cholesky(a); }));
 }
 
 TEST_CASE("a library's failure is given in words", "[no_gpu]") {

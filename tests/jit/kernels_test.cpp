@@ -180,7 +180,7 @@ TEST_CASE("a kernel takes arrays, views, device_ptrs, numbers and structs", "[gp
     const std::uint64_t before = stats().launches;
     m.kernel("scale").launch({.grid = 1, .block = 256, .shared_bytes = 0}, out(1), std::as_const(in), 2.0F,
                              4);
-    CHECK(stats().launches == before + 1);
+    CHECK_UNBATCHED(stats().launches == before + 1);
     CHECK_ELEMENTS(out, 0, 0, 0, 0, 0, 2, 4, 6);
 
     device_ptr<float> plain{2};

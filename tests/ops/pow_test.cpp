@@ -43,7 +43,7 @@ TEMPLATE_TEST_CASE("whole and half powers are rounded once, and share a kernel",
                 FAIL_CHECK(fmt::format("pow({}, {}) gave {}", bases[i], halves / 2.0, found[i]));
         }
     }
-    CHECK(kiln::stats().compiles + kiln::stats().disk_hits == before.compiles + before.disk_hits);
+    CHECK_UNBATCHED(kiln::stats().compiles + kiln::stats().disk_hits == before.compiles + before.disk_hits);
 }
 
 TEMPLATE_TEST_CASE("the root of a square is exact, for one exponent or an array of them", "", float, double) {

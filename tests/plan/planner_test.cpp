@@ -22,8 +22,8 @@ TEST_CASE("a statement is one kernel") {
     auto a = counting<float>({4, 6});
     auto b = counting<float>({6});
     CHECK(launches_in([&] { a = where(a > 0, sqrt(a), 2 * b); }) == 1);
-    CHECK(launches_in([&] { eval(transpose(a * b)(slice{1, 3}) + 1); }) == 1);
-    CHECK(launches_in([&] { eval(reshape(a * a + 1, {3, 8})); }) == 1);
+    CHECK_UNBATCHED(launches_in([&] { eval(transpose(a * b)(slice{1, 3}) + 1); }) == 1);
+    CHECK_UNBATCHED(launches_in([&] { eval(reshape(a * a + 1, {3, 8})); }) == 1);
     CHECK(launches_in([&] { b = sum(square(a - a(0, 0)), 0); }) == 1);
     CHECK(launches_in([&] { a(0) = a(1) + a(2); }) == 1);
 }

@@ -99,6 +99,59 @@ SCENARIO("failing_warm_calls", "each driver call of a warm program fails in turn
     EXPECT(number > 50);
 }
 
+SCENARIO("failing_warm_calls", "when a driver call fails in a batch, each array is right or says why not") {
+    stand_in::controls& driver = *stand_in::find_controls();
+    // False if the program makes fewer calls than that.
+    const auto run = [&](std::int64_t failing_call) {
+        const stream own;
+        const stream_scope on{own};
+        std::array arrays{zeros<int>({3}), zeros<int>({3})};
+        own.synchronize();
+        driver.calls_until_failure = failing_call;
+        const auto loop = [&] {
+            for (int turn = 0; turn < 5; ++turn) {
+                const batch_scope batch;
+                for (std::size_t i = 0; i < 4; ++i) arrays[1 - i % 2] = flip(arrays[i % 2]) + turn;
+            }
+        };
+        const bool has_thrown = !message_of<cuda_error>(loop).empty();
+        const bool has_failed = std::exchange(driver.calls_until_failure, 0) == 0;
+        message_of<cuda_error>([&] { EXPECT(has_thrown || arrays[0].to_vector() == std::vector(3, 40)); });
+        message_of<cuda_error>([&] { EXPECT(has_thrown || arrays[1].to_vector() == std::vector(3, 36)); });
+        message_of<cuda_error>([&] { arrays[0] = 0; });
+        arrays[0] = 7;
+        EXPECT(arrays[0].to_vector() == std::vector(3, 7));
+        return has_failed;
+    };
+    run(0);
+    std::int64_t number = 1;
+    while (run(number)) ++number;
+    EXPECT(number > 20);
+    EXPECT(driver.live_graphs == 0 && context::current().pool().stats().in_use == 0);
+}
+
+SCENARIO("failing_warm_calls", "a held launch that fails while the next is ordered is not forgotten") {
+    const stream other;
+    const auto a = ones<int>({3});
+    auto x = zeros<int>({3}), z = zeros<int>({3});
+    {
+        const stream_scope on{other};
+        z += 1;
+    }
+    batch_scope{}.flush();
+    static bool is_armed = true;
+    stand_in::find_controls()->before_call = [](std::string_view name) {
+        if (name == "cuLaunchKernelEx" && std::exchange(is_armed, false))
+            stand_in::find_controls()->calls_until_failure = 1;
+    };
+    {
+        const batch_scope batch;
+        x = a + 1;
+        x(slice{0, 2}) += z(slice{0, 2});
+    }
+    EXPECT(contains(message_of<cuda_error>([&] { x.to_vector(); }), "launching kernel kiln_add"));
+}
+
 SCENARIO("fault", "a kernel fault is a cuda_error that points to KILN_SYNC, and destructors stay quiet") {
     const gpu_array<int> healthy = ones<int>({100});
     const stream other;
@@ -118,6 +171,8 @@ SCENARIO("fault", "with KILN_SYNC=1 a fault names its kernel") {
 }
 
 SCENARIO("stalls", "a stream outlives another thread's recording of its fence") {
+    // A batch would launch later, and so record other fences.
+    ::unsetenv("KILN_BATCH");
     static std::binary_semaphore has_queued{0};
     static std::binary_semaphore is_recording{0};
     static std::binary_semaphore has_ended{0};

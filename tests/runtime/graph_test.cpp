@@ -69,15 +69,16 @@ TEST_CASE("a graph owns what it touches, and follows the storage") {
 
 TEST_CASE("the edges are the data dependences") {
     std::array<gpu_array<int>, 4> a;
-    for (gpu_array<int>& each : a) each = ones<int>({4});
+    // Their shapes differ, so that they do not fuse.
+    a = {ones<int>({4}), ones<int>({1, 4}), ones<int>({1, 1, 4}), ones<int>({1, 1, 1, 4})};
     const graph fan = graph::record([&] {
-        for (std::size_t i = 1; i < 4; ++i) a[i] = a[0] + 1;
+        for (std::size_t i = 1; i < 4; ++i) a[i].assign(a[0] + 1);
     });
     CHECK((fan.size() == 3 && fan.depth() == 1));
 
     const graph diamond = graph::record([&] {
         fan.launch();
-        a[0] = a[1] + a[2];
+        a[0].assign(a[1] + a[2]);
         a[3] = a[3] + 1;
     });
     CHECK((diamond.size() == 5 && diamond.depth() == 2));
@@ -110,7 +111,7 @@ TEST_CASE("random dataflows give what a plain loop gives") {
         const graph g = graph::record([&] {
             for (const auto [to, a, b] : steps) arrays[to] = arrays[a] * 3U + arrays[b];
         });
-        CHECK(g.depth() < g.size());
+        CHECK(g.size() < std::ssize(steps));
         for (int round = 0; round < 2; ++round) {
             const stream_scope on{stream{}};
             g.launch();
@@ -159,8 +160,143 @@ TEST_CASE("scans, sorts and users' functions replay, and the graph keeps the fun
     in.assign(to_gpu({5, -4, 0}));
     g.launch();
     CHECK_ELEMENTS(out, -8, -8, 2);
-    CHECK(contains(refusal_of([] { kiln::random::generator{1}.uniform<float>({2}); }),
-                   "a graph is being recorded"));
+}
+
+TEST_CASE("a graph fuses its statements, and keeps the stores that its next launch reads") {
+    auto out = zeros<int>({2});
+    auto state = std::make_unique<gpu_array<int>>(to_gpu({1, 2}));
+    const graph g = graph::record([&] {
+        const gpu_array<int> doubled = *state * 2;
+        out += doubled;
+        *state += 1;
+        state.reset();
+    });
+    CHECK(g.size() == 1);
+    g.launch();
+    g.launch();
+    CHECK_ELEMENTS(out, 2 + 4, 4 + 6);
+}
+
+TEST_CASE("an empty array of the body carries its elements from launch to launch") {
+    auto x = full({2}, 5), out = zeros<int>({2});
+    auto is_first = full({}, true);
+    const graph g = graph::record([&] {
+        auto before = empty<int>({2});
+        out = where(is_first, 0, before);
+        before = x;
+        is_first = false;
+        x += 1;
+    });
+    for (const int expected : {0, 5, 6}) {
+        g.launch();
+        CHECK_ELEMENTS(out, expected, expected);
+    }
+}
+
+TEST_CASE("a body can catch a mistake in a function's source") {
+    if (context::current().device().is_host()) return;
+    const auto broken = elementwise<int(int)>("broken", "(int x) { return x +; }");
+    auto a = to_gpu({1});
+    graph::record([&] {
+        CHECK_THROWS_AS(a = broken(a), compile_error);
+        a += 1;
+    }).launch();
+    CHECK(a.item() == 2);
+}
+
+TEST_CASE("a graph holds only the temporaries that are live together") {
+    constexpr std::int64_t size = 1 << 17;
+    auto x = zeros<double>({size});
+    gpu_array<double> filled_later;
+    memory_pool& pool = context::current().pool();
+    const std::size_t before = pool.stats().in_use;
+    const graph g = graph::record([&] {
+        for (int i = 0; i < 40; ++i) x = flip(eval(roll(eval(x + 1), 1)));
+        filled_later = empty_like(x);
+        x += filled_later;
+    });
+    CHECK(pool.stats().in_use - before <= 12 * 8 * size);
+    filled_later = 100;
+    g.launch();
+    CHECK((min(x).item() == 140 && max(x).item() == 140));
+}
+
+TEST_CASE("each launch draws what the unrecorded program would") {
+    using kiln::random::generator;
+    generator plain{7}, recorded{7};
+    const auto earlier = generator{8}.integers(0, 1000, {5});
+    auto expected = zeros<std::int64_t>({5}), actual = zeros<std::int64_t>({5});
+    const auto body = [&](generator& source, gpu_array<std::int64_t>& total) {
+        total = total * 3 + source.integers(0, 1000, {5}) + earlier;
+        source.advance(2);
+        total += generator{9}.integers(0, 1000, {5}) * source.integers(0, 1000, {5});
+    };
+    const graph once = graph::record([&] { body(recorded, actual); });
+    CHECK(recorded.position() == 0);
+    const graph twice = graph::record([&] { once.launch(), once.launch(); });
+
+    const auto check_launch = [&](const graph& g, int turns) {
+        g.launch();
+        for (int i = 0; i < turns; ++i) body(plain, expected);
+        CHECK(actual.to_vector() == expected.to_vector());
+        CHECK(plain == recorded);
+    };
+    check_launch(once, 1);
+    CHECK(plain.integers(0, 1000, {5}).to_vector() == recorded.integers(0, 1000, {5}).to_vector());
+    check_launch(twice, 2);
+    plain = recorded = generator{11, 3};
+    check_launch(once, 1);
+
+    const generator copied = recorded;
+    check_launch(once, 1);
+    CHECK(copied != recorded);
+    CHECK(contains(refusal_of([&] { generator{recorded}.uniform({2}); }), "by reference"));
+}
+
+TEST_CASE("a graph goes on drawing after its generator has died") {
+    auto drawn = zeros<std::int64_t>({3});
+    const graph g = graph::record(
+        [&, source = kiln::random::generator{5}]() mutable { drawn = source.integers(0, 1000, {3}); });
+    kiln::random::generator plain{5};
+    for (int launch = 0; launch < 2; ++launch) {
+        g.launch();
+        CHECK(drawn.to_vector() == plain.integers(0, 1000, {3}).to_vector());
+    }
+}
+
+TEST_CASE("a graph follows a generator that is moved, and refuses one that the body rewinds") {
+    using kiln::random::generator;
+    generator first{5}, second{6}, plain{5};
+    auto drawn = zeros<std::int64_t>({3});
+    const graph g = graph::record([&] { drawn = first.integers(0, 1000, {3}); });
+    std::swap(first, second);
+    g.launch();
+    CHECK(drawn.to_vector() == plain.integers(0, 1000, {3}).to_vector());
+    CHECK((second == plain && first == generator{6}));
+
+    CHECK(contains(refusal_of([&] { drawn = first.integers(0, 9, {3}), first = generator{7}; }),
+                   "assign between launches"));
+    generator skipped{8};
+    const graph skipping = graph::record([&] { skipped.advance(5), drawn += 1; });
+    skipping.launch();
+    CHECK(skipped.position() == 5);
+
+    const graph outer = graph::record([&] {
+        generator local{9};
+        graph::record([&] { drawn = local.integers(0, 1000, {3}); }).launch();
+    });
+    outer.launch();
+    outer.launch();
+    CHECK(drawn.to_vector() == generator{9}.integers(0, 1000, {3}).to_vector());
+}
+
+TEST_CASE("a statement that cannot be recorded is named") {
+    auto large = zeros<int>({1 << 20});
+    memory_pool& pool = context::current().pool();
+    pool.set_limit(0);
+    CHECK_REFUSED(out_of_memory, "statement 1 of the graph", graph::record([&] { large = flip(large); }));
+    pool.set_limit(std::numeric_limits<std::int64_t>::max());
+    CHECK(large(0).item() == 0);
 }
 
 TEST_CASE("whatever waits is refused while recording") {

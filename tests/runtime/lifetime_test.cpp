@@ -107,6 +107,39 @@ SCENARIO("exit", "the last kernel before exit runs") {
     copy_async(last, target);
 }
 
+SCENARIO("exit", "nothing queued is lost when a thread or the process ends") {
+    CUcontext primary = nullptr;
+    CALL_DRIVER(cuInit, 2000, 0);
+    CALL_DRIVER(cuDevicePrimaryCtxRetain, 7000, &primary, 0);
+    static std::uint64_t launches_due = 0;
+    std::atexit([] { EXPECT(stats().launches == launches_due); });
+
+    static auto& total = *new array{filled(1)};
+    std::thread{[] {
+        // It never ends, as with KILN_BATCH=1.
+        static const batch_scope* const endless = new batch_scope;
+        EXPECT(endless);
+        total += 1;
+    }}.join();
+    EXPECT(is_all(total, 2));
+
+    launches_due = stats().launches + 1;
+    const batch_scope batch;
+    total *= 3;
+    std::exit(0);
+}
+
+SCENARIO("exit", "a child that is forked in a batch leaves the parent's work alone") {
+    array numbers = filled(1);
+    const batch_scope batch;
+    numbers += 1;
+    EXPECT(status_of_fork([&] {
+               EXPECT(contains(message_of<cuda_error>([&] { numbers += 1; }), "after fork"));
+               std::exit(0);
+           }) == 0);
+    EXPECT(is_all(numbers, 2));
+}
+
 SCENARIO("exit",
          "after fork a call throws an error that names fork, and destructors leave the driver alone") {
     std::optional<std::tuple<array, stream, pinned_vector<int>, timer>> inherited;
@@ -166,6 +199,7 @@ SCENARIO("plugins", "an executable and two plugins with a copy of kiln each pass
     const plugin_functions& first = load_plugin(FIRST_PLUGIN);
     const plugin_functions& second = load_plugin(SECOND_PLUGIN);
     array from_first = first.make(1);
+    EXPECT(from_first.to_vector() == std::vector(100, 1));
     EXPECT(first.stats().launches == 1 && second.stats().launches == 0 && stats().launches == 0);
 
     array own = filled(10);

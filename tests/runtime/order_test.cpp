@@ -158,6 +158,23 @@ SCENARIO("threads", "threads that update one array lose no update") {
     EXPECT(is_all(total, 800));
 }
 
+SCENARIO("threads", "batches that share arrays and a stream lose no update") {
+    const stream shared;
+    const array one = filled(1);
+    array total = filled(0);
+    on_threads(6, [&](unsigned thread) {
+        const stream_scope scope{thread % 2 == 0 ? shared : stream::current()};
+        std::optional<batch_scope> batch;
+        if (thread > 0) batch.emplace();
+        array own = filled(0);
+        for (int i = 1; i <= 300; ++i) {
+            own = eval(flip(own) + one);
+            if (i % 100 == 0) total += own;
+        }
+    });
+    EXPECT(is_all(total, 6 * 600));
+}
+
 SCENARIO("threads", "threads share a stream for reductions that span blocks") {
     const stream shared;
     on_threads(4, [&](unsigned thread) {

@@ -122,7 +122,7 @@ TEST_CASE_METHOD(empty_pool, "a statement that finds no memory changes nothing")
     auto a = counting({512, 512});
     pool.set_limit(pool.stats().in_use + pool.stats().cached);
     const auto rest = pool.allocate(pool.stats().cached);
-    CHECK_THROWS_AS(a += transpose(a), out_of_memory);
+    CHECK_THROWS_AS((a += transpose(a), batch_scope{}.flush()), out_of_memory);
     CHECK_THROWS_AS(a = a(0), out_of_memory);
     pool.set_limit(pool_stats{}.limit);
     CHECK((a.to_vector() == counting({512, 512}).to_vector()));

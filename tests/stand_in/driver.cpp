@@ -10,6 +10,7 @@
 #include <pthread.h>
 
 #include <mutex>
+#include <utility>
 
 stand_in::controls stand_in_controls;
 
@@ -46,7 +47,8 @@ private:
                                            ::dlsym(RTLD_DEFAULT, "AnnotateIgnoreWritesBegin")};
     static inline const annotations end_{::dlsym(RTLD_DEFAULT, "AnnotateIgnoreSyncEnd"),
                                          ::dlsym(RTLD_DEFAULT, "AnnotateIgnoreWritesEnd")};
-    static inline std::mutex mutex_;
+    /// A captured call of a library comes back into the driver.
+    static inline std::recursive_mutex mutex_;
 };
 
 /// No caller can do anything about a failure to give something back or to describe an error.
@@ -283,8 +285,9 @@ const std::initializer_list<entry_point> entry_points{
     }),
     FUNCTION(cuStreamBeginCapture, 10010, [](CUstream handle, CUstreamCaptureMode) { driver().stream_of(handle).is_captured = true; }),
     FUNCTION(cuStreamEndCapture, 10000, [](CUstream handle, CUgraph* made) {
-        driver().stream_in_any_state(handle).is_captured = false;
-        *made = driver().graphs.add({});
+        stream& ended = driver().stream_in_any_state(handle);
+        ended.is_captured = false;
+        *made = driver().graphs.add(captured_graph(std::exchange(ended.captured_calls, {})));
     }),
     FUNCTION(cuStreamIsCapturing, 10000, [](CUstream handle, CUstreamCaptureStatus* status) {
         const bool is_captured = driver().stream_in_any_state(handle).is_captured;
@@ -389,6 +392,10 @@ const std::initializer_list<entry_point> entry_points{
         driver_state::current();
         *made = driver().executables.add(driver().graphs[source]);
     }),
+    FUNCTION(cuGraphExecKernelNodeSetParams, 12000, [](CUgraphExec handle, CUgraphNode node,
+                                                       const CUDA_KERNEL_NODE_PARAMS_v2* call) {
+        driver().executables[handle].replace(node, kernel_node(call));
+    }),
     FUNCTION(cuGraphExecDestroy, 10000, [](CUgraphExec handle) { driver().executables.remove(handle); }),
     FUNCTION(cuGraphLaunch, 10000, [](CUgraphExec handle, CUstream on) {
         driver().executables[handle].run(driver().gpus.order, driver_state::current().device, driver().queue_of(on));
@@ -461,6 +468,13 @@ void* stub_for(const std::string& name, std::index_sequence<slot...>) {
 } // namespace
 
 launch_extents this_launch() { return driver().running; }
+
+bool capture(CUstream handle, const library_call& work) {
+    const driver_lock lock;
+    stream& target = driver().stream_in_any_state(handle);
+    if (target.is_captured) target.captured_calls.push_back(work);
+    return target.is_captured;
+}
 
 void sample(unsigned long long texture, float x, float y, float z, double* channels) {
     const stand_in::texture& used = texture_in_use(texture);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capture.hpp"
 #include "controls.hpp"
 #include "graph.hpp"
 #include "handle_table.hpp"
@@ -26,6 +27,7 @@ struct stream {
     stream_number number = 0;
     std::int64_t polls = 0;
     bool is_captured = false;
+    std::vector<library_call> captured_calls{};
 };
 
 struct context {

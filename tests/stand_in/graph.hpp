@@ -27,6 +27,12 @@ public:
         return reinterpret_cast<CUgraphNode>(nodes_.size());
     }
 
+    void replace(CUgraphNode handle, std::function<void(stream_number)> run) {
+        const std::size_t index = reinterpret_cast<std::size_t>(handle) - 1;
+        if (index >= nodes_.size()) violation("a graph's node is unknown");
+        nodes_[index].run = std::move(run);
+    }
+
     void run(work_order& order, int device, stream_number launcher) const {
         std::vector<vector_clock> ends;
         // Each branch's stream, under the node that it ends with so far.

@@ -13,6 +13,7 @@
 
 #include <kiln/kiln.hpp>
 
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -35,9 +36,16 @@ inline bool contains(std::string_view text, std::string_view part) {
 
 template <class Action>
 std::uint64_t launches_in(Action action) {
+    kiln::batch_scope{}.flush();
     const std::uint64_t before = kiln::stats().launches;
     action();
+    kiln::batch_scope{}.flush();
     return kiln::stats().launches - before;
+}
+
+inline bool is_always_batched() {
+    const char* setting = std::getenv("KILN_BATCH");
+    return setting && std::string_view{setting} == "1";
 }
 
 /// 0, 1, 2, ... in that shape, made on the host.
@@ -62,6 +70,16 @@ inline constexpr bool holds = std::same_as<typename std::remove_cvref_t<A>::valu
             testing::message_of<error_type>([&] { static_cast<void>(__VA_ARGS__); });                        \
         INFO(refusal);                                                                                       \
         CHECK(testing::contains(refusal, text));                                                             \
+    } while (false)
+
+/// For a count of launches, compiles or pool bytes, and for an error that a batch defers.
+#define CHECK_UNBATCHED(...)                                                                                 \
+    do {                                                                                                     \
+        if (!testing::is_always_batched()) {                                                                 \
+            CHECK(__VA_ARGS__);                                                                              \
+        } else if (!(__VA_ARGS__)) {                                                                         \
+            WARN("skipped under KILN_BATCH=1: " #__VA_ARGS__);                                               \
+        }                                                                                                    \
     } while (false)
 
 /// The array's elements, in row-major order, are these.

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <kiln/algorithm/generator_state.hpp>
 #include <kiln/algorithm/sort.hpp>
 #include <kiln/array/elementwise.hpp>
 #include <kiln/ops/draws.hpp>
-#include <kiln/runtime/order/recording.hpp>
 
 namespace kiln {
 namespace detail {
@@ -33,10 +33,11 @@ class generator {
     template <class Op, class... T>
     auto draw(std::string_view operation, const shape& extents, const expr<T>&... parameters) {
         using word = std::uint64_t;
-        detail::refuse_while_recording(operation);
         const detail::index_expr elements = detail::positions(operation, extents);
+        const auto [seed_word, subsequence_word, position_word] = state_.words(operation);
         auto values = detail::call<Op, void, std::int64_t, word, word, word, T...>(
-            elements, seed_, subsequence_, position_, parameters...);
+            elements, expr<word>{seed_word}, expr<word>{subsequence_word}, expr<word>{position_word},
+            parameters...);
         advance((elements.size() * Op::bytes + 15) / 16);
         return values;
     }
@@ -45,16 +46,16 @@ public:
     /// The 2^64 subsequences of a seed are independent.
     template <std::integral Seed, std::integral Subsequence = int>
     explicit generator(Seed seed, Subsequence subsequence = 0) noexcept
-        : seed_(static_cast<std::uint64_t>(seed)), subsequence_(static_cast<std::uint64_t>(subsequence)) {}
+        : state_({static_cast<std::uint64_t>(seed), static_cast<std::uint64_t>(subsequence)}) {}
 
-    std::uint64_t seed() const noexcept { return seed_; }
-    std::uint64_t subsequence() const noexcept { return subsequence_; }
+    std::uint64_t seed() const noexcept { return state_.now().seed; }
+    std::uint64_t subsequence() const noexcept { return state_.now().subsequence; }
 
     /// Blocks of 128 bits used so far. A block makes four floats or two doubles, and each draw starts a new
     /// one.
-    std::uint64_t position() const noexcept { return position_; }
+    std::uint64_t position() const noexcept { return state_.now().position; }
     /// Skips so many blocks, at no cost.
-    void advance(std::integral auto blocks) noexcept { position_ += static_cast<std::uint64_t>(blocks); }
+    void advance(std::integral auto blocks) noexcept { state_.advance(static_cast<std::uint64_t>(blocks)); }
 
     bool operator==(const generator&) const = default;
 
@@ -181,9 +182,7 @@ private:
                                                      expr<Word>{(0 - bound) % bound});
     }
 
-    std::uint64_t seed_;
-    std::uint64_t subsequence_;
-    std::uint64_t position_ = 0;
+    detail::generator_state state_;
 };
 
 } // namespace random

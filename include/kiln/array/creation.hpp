@@ -53,7 +53,7 @@ gpu_array<T> filled(std::string_view operation, const shape& extents, Value valu
 /// The elements are not initialised.
 template <element T = double>
 gpu_array<T> empty(const shape& extents) {
-    return gpu_array<T>{detail::make_array("empty", detail::dtype_of<T>, extents, context::current())};
+    return gpu_array<T>{detail::make_empty("empty", detail::dtype_of<T>, extents, context::current())};
 }
 
 template <element T = double>
@@ -76,7 +76,7 @@ template <detail::element_or_deduced T = void, array_like A>
 auto empty_like(const A& model) {
     using chosen = detail::named_or<T, typename A::value_type>;
     return gpu_array<chosen>{
-        detail::make_array("empty_like", detail::dtype_of<chosen>, model.shape(), model.context())};
+        detail::make_empty("empty_like", detail::dtype_of<chosen>, model.shape(), model.context())};
 }
 
 template <detail::element_or_deduced T = void, array_like A, scalar Value>

@@ -86,7 +86,7 @@ public:
     }
 
 private:
-    static constexpr std::size_t capacity = 512;
+    static constexpr std::size_t capacity = 1024;
     std::vector<std::unique_ptr<T>> spares_;
 };
 
@@ -97,6 +97,10 @@ public:
     void add() noexcept { count_.fetch_add(1, std::memory_order_relaxed); }
 
     bool is_shared() const noexcept { return count_.load(std::memory_order_relaxed) > 1; }
+
+    std::size_t count() const noexcept {
+        return static_cast<std::size_t>(count_.load(std::memory_order_acquire));
+    }
 
     /// True when that was the last reference. A sole owner needs no atomic update: nobody can add to it.
     bool drop() noexcept {

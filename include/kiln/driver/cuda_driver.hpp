@@ -157,6 +157,8 @@ public:
                                  std::size_t*, std::size_t, std::size_t*, CUstream)>
         copy_batch{*this, "cuMemcpyBatchAsync", 12080};
 
+    KILN_ON_DEMAND(capture_begin, cuStreamBeginCapture, 10010);
+    KILN_ON_DEMAND(capture_end, cuStreamEndCapture, 10000);
     KILN_ON_DEMAND(graph_create, cuGraphCreate, 10000);
     KILN_ON_DEMAND(graph_destroy, cuGraphDestroy, 10000);
     KILN_ON_DEMAND(graph_add_kernel, cuGraphAddKernelNode, 12000);
@@ -165,6 +167,7 @@ public:
     KILN_ON_DEMAND(graph_add_graph, cuGraphAddChildGraphNode, 10000);
     KILN_ON_DEMAND(graph_instantiate, cuGraphInstantiateWithFlags, 11040);
     KILN_ON_DEMAND(graph_launch, cuGraphLaunch, 10000);
+    KILN_ON_DEMAND(executable_set_kernel, cuGraphExecKernelNodeSetParams, 12000);
     KILN_ON_DEMAND(executable_destroy, cuGraphExecDestroy, 10000);
 
     KILN_ON_DEMAND(array_create, cuArray3DCreate, 3020);

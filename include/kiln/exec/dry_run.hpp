@@ -28,6 +28,15 @@ public:
     void run(const program& kernel) override { note(kernel, common_part(schedule_for(kernel))); }
     void run_routine(const node::routine&, std::span<const node* const>, const node&) override {}
 
+    /// Returns the rules that fired.
+    std::vector<std::string_view> rewrite_and_plan(std::span<const assignment> statement, bool are_new) {
+        simplifier rewriting;
+        planner{}.run(survey::finds_chance(statement, *this) ? rewriting.rewrite(statement, folds())
+                                                             : statement,
+                      are_new, *this);
+        return rewriting.fired();
+    }
+
 protected:
     explicit memoryless_executor(const schedule_limits& limits) : limits_(limits) {}
     ~memoryless_executor() = default;
@@ -62,10 +71,7 @@ public:
             targets.push_back(temporary(each->type, each->extents));
             statement.push_back({targets.back().get(), each.get()});
         }
-        simplifier rewriting;
-        planner{}.run(survey::finds_chance(values, *this) ? rewriting.rewrite(statement, folds()) : statement,
-                      true, *this);
-        rules = rewriting.fired();
+        rules = rewrite_and_plan(statement, true);
     }
 
     static std::vector<launch> of(std::span<const node_ptr> values, const schedule_limits& limits) {

@@ -25,11 +25,6 @@ inline std::string cache_key(const compiler& nvrtc, const kernel_source& source)
     return key_head(nvrtc) + recipe_of(source);
 }
 
-struct loaded_kernel {
-    CUfunction function = nullptr;
-    std::string name;
-};
-
 /// One context's kernels. They stay loaded for good. Threads that ask for the same kernel share one compile,
 /// and different kernels compile side by side.
 class kernel_cache {

@@ -7,47 +7,48 @@
 
 namespace kiln::detail {
 
-struct launch_shape {
-    std::array<unsigned, 3> grid{1, 1, 1};
-    std::array<unsigned, 3> block{1, 1, 1};
-    unsigned shared_bytes = 0;
-};
-
-inline void record_launch(recorder& notes, context_state& where, const loaded_kernel& kernel,
-                          const launch_shape& size, void** parameters, std::span<access> accesses) {
-    const CUDA_KERNEL_NODE_PARAMS_v2 call{kernel.function, size.grid[0],  size.grid[1],  size.grid[2],
-                                          size.block[0],   size.block[1], size.block[2], size.shared_bytes,
-                                          parameters,      nullptr,       nullptr,       nullptr};
+inline void record_launch(recorder& notes, context_state& where, const kernel_launch& call,
+                          std::span<access> accesses) {
+    const auto node = call.as_node();
     notes.add_node(where, accesses, {.kernels = 1},
-                   [&](auto... place) { return where.native.driver->graph_add_kernel(place..., &call); });
+                   [&](auto... place) { return where.native.driver->graph_add_kernel(place..., &node); });
+}
+
+inline bool overlaps_start(const stream_state& stream, duration takes) {
+    return takes == duration::brief && stream.context.attributes.compute_major >= 9;
 }
 
 /// Queues a kernel in stream order. A brief kernel may start while the one before it ends, so its first act
 /// must be to wait for that one.
 inline void launch(stream_state& stream, const loaded_kernel& kernel, const launch_shape& size,
                    void** parameters, std::span<access> accesses, duration takes = duration::any) {
-    if (active_recorder)
-        return record_launch(*active_recorder, stream.context, kernel, size, parameters, accesses);
+    const kernel_launch call{kernel, size, parameters};
+    if (active_recorder) return record_launch(*active_recorder, stream.context, call, accesses);
     const auto enqueue = [&] {
-        CUlaunchAttribute overlap{};
-        overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-        overlap.value.programmaticStreamSerializationAllowed = 1;
-        const bool overlaps = takes == duration::brief && stream.context.attributes.compute_major >= 9;
-        const CUlaunchConfig config{size.grid[0],  size.grid[1],      size.grid[2],      size.block[0],
-                                    size.block[1], size.block[2],     size.shared_bytes, stream.handle(),
-                                    &overlap,      overlaps ? 1U : 0U};
-
         const cuda_driver& driver = *stream.context.native.driver;
-        CUresult result = driver.launch_with_attributes(&config, kernel.function, parameters, nullptr);
-        if (result == CUDA_SUCCESS && waits_after_launch())
-            result = driver.stream_synchronize(stream.handle());
-        if (result != CUDA_SUCCESS) {
-            driver.check(result, fmt::format("{} kernel {}", waits_after_launch() ? "running" : "launching",
-                                             kernel.name));
-        }
+        call.start(driver, stream.handle(), overlaps_start(stream, takes));
+        if (waits_after_launch())
+            driver.check(driver.stream_synchronize(stream.handle()), "running kernel " + kernel.name);
     };
     submit(stream, accesses, enqueue, takes);
     counters.launches.fetch_add(1, std::memory_order_relaxed);
+}
+
+/// For a kernel that stays loaded for good, and has one or two parameters. A batch may hold it back.
+inline void launch_generated(stream_state& stream, const loaded_kernel& kernel, const launch_shape& size,
+                             std::span<argument_word> first, std::span<argument_word> second,
+                             std::span<access> accesses, duration takes) {
+    // So many blocks keep the GPU busy while the host goes on.
+    constexpr unsigned most_blocks_held = 1U << 15U;
+    const auto is_private = [](const access& each) { return !each.memory || each.memory->is_private(); };
+    if (batching.stream == &stream && !active_recorder && size.grid[0] <= most_blocks_held &&
+        std::ranges::all_of(accesses, is_private)) {
+        submit_later(stream, accesses, {&kernel, size, overlaps_start(stream, takes)}, first, second);
+        counters.launches.fetch_add(1, std::memory_order_relaxed);
+    } else {
+        std::array<void*, 2> parameters{first.data(), second.data()};
+        launch(stream, kernel, size, parameters.data(), accesses, takes);
+    }
 }
 
 /// The host device's launch. Besides the memory accessed, `work` may use only its arguments and what it owns.

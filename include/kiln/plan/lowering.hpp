@@ -125,6 +125,7 @@ private:
             const auto first = elements.memory ? reinterpret_cast<std::intptr_t>(elements.address())
                                                : elements.place.offset * elements.element_bytes();
             std::memcpy(address.bytes.data(), &first, sizeof first);
+            address.points_into = elements.memory;
             code_.reached.push_back({elements.memory, intent});
         } else {
             missing_.push_back(&held);

@@ -31,8 +31,10 @@ region region_of(const node& array) noexcept;
 /// What a default or moved-from array stands for: shape {0}, on no device.
 const node_ptr& empty_node(dtype type);
 
-/// An uninitialised row-major array.
+/// An uninitialised row-major array, for the caller to write.
 node_ptr make_array(std::string_view operation, dtype type, const shape& extents, const context& owner);
+/// One for the user to write, perhaps between a graph's launches.
+node_ptr make_empty(std::string_view operation, dtype type, const shape& extents, const context& owner);
 node_ptr make_scalar(dtype type, const void* value);
 /// Each element is its own row-major position, as an int64. It takes no memory.
 node_ptr make_counter(std::string_view operation, const shape& extents);

@@ -77,13 +77,22 @@ KILN_API const node_ptr& empty_node(dtype type) {
     return (*empties)[static_cast<std::size_t>(type)];
 }
 
-KILN_API node_ptr make_array(std::string_view operation, dtype type, const shape& extents,
-                             const context& owner) {
+template <auto Allocate>
+node_ptr allocate_array(std::string_view operation, dtype type, const shape& extents, const context& owner) {
     const std::int64_t size = checked_size(operation, extents);
     context_state& state = state_of(owner);
-    storage_ptr memory =
-        allocate_storage(state, checked_bytes(operation, size, bytes_of(type)), stream_for(state));
+    storage_ptr memory = Allocate(state, checked_bytes(operation, size, bytes_of(type)), stream_for(state));
     return make_leaf({std::move(memory), row_major(extents)}, type, extents, size, &state);
+}
+
+KILN_API node_ptr make_array(std::string_view operation, dtype type, const shape& extents,
+                             const context& owner) {
+    return allocate_array<allocate_storage>(operation, type, extents, owner);
+}
+
+KILN_API node_ptr make_empty(std::string_view operation, dtype type, const shape& extents,
+                             const context& owner) {
+    return allocate_array<allocate_own_storage>(operation, type, extents, owner);
 }
 
 KILN_API node_ptr make_scalar(dtype type, const void* value) {

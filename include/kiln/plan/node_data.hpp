@@ -21,6 +21,10 @@ struct definition_owner {
 struct scalar_value {
     dtype type;
     alignas(8) std::array<std::byte, 16> bytes;
+    /// If it is an address, of that storage.
+    const storage* points_into = nullptr;
+    /// From 1, for a batch to find it among a launch's arguments.
+    std::uint16_t label = 0;
 };
 
 struct node {
@@ -150,6 +154,15 @@ inline const node& stage_behind(const node& value) {
 inline node_ptr make_store(const node_ptr& value) {
     node_ptr made = make_node(node::store{}, value->type, value->extents, value->size);
     attach("store", *made, value);
+    return made;
+}
+
+/// A copy, for the caller to attach operands to.
+inline node_ptr without_operands(const node& original) {
+    node_ptr made = make_node(node::reshape{}, original.type, original.extents, original.size);
+    made->role = original.role;
+    made->is_flat = original.is_flat;
+    made->is_plain = original.is_plain;
     return made;
 }
 

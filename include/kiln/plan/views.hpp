@@ -7,6 +7,9 @@
 
 namespace kiln::detail {
 
+struct window;
+
+node_ptr make_view(const node_ptr& source, const window& seen);
 node_ptr make_subscript(const node_ptr& source, std::span<const subscript> subscripts);
 /// Null axes mean all: reversed, flipped, or those of extent 1.
 node_ptr make_transpose(const node_ptr& source, const axes* order);

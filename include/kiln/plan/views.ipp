@@ -6,7 +6,7 @@
 
 namespace kiln::detail {
 
-inline node_ptr make_view(const node_ptr& source, const window& seen) {
+KILN_API node_ptr make_view(const node_ptr& source, const window& seen) {
     const std::int64_t size = checked_size("view", seen.extents);
     if (const auto* elements = source->as<node::leaf>()) {
         const layout place = seen.apply_to(elements->place, source->extents.rank());

@@ -107,11 +107,7 @@ private:
         node& original = *whole.original;
         if (std::equal(original.inputs().begin(), original.inputs().end(), whole.operands.begin()))
             return &original;
-        node& made =
-            *made_.emplace_back(make_node(node::reshape{}, original.type, original.extents, original.size));
-        made.role = original.role;
-        made.is_flat = original.is_flat;
-        made.is_plain = original.is_plain;
+        node& made = *made_.emplace_back(without_operands(original));
         for (std::size_t i = 0; i < original.arity; ++i)
             attach("rewrite", made, node_ptr::share(whole.operands[i]));
         return &made;

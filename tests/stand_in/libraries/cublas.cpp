@@ -63,8 +63,15 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(cublasHandle_t handle, cublasOperat
                                              cudaDataType b_type, int64_t b_leading, long long b_stride,
                                              const void* beta, void* c, cudaDataType type, int64_t c_leading,
                                              long long c_stride, int64_t count,
-                                             cublasComputeType_t arithmetic, cublasGemmAlgo_t) {
+                                             cublasComputeType_t arithmetic, cublasGemmAlgo_t algorithm) {
     handle->require_current();
+    const auto again = [=, settings = *handle](CUstream on) mutable {
+        settings.stream = on;
+        cublasGemmStridedBatchedEx_64(&settings, a_operation, b_operation, m, n, k, alpha, a, a_type,
+                                      a_leading, a_stride, b, b_type, b_leading, b_stride, beta, c, type,
+                                      c_leading, c_stride, count, arithmetic, algorithm);
+    };
+    if (capture(handle->stream, again)) return CUBLAS_STATUS_SUCCESS;
     require(handle->workspace != nullptr, "cuBLAS is left to allocate its own workspace");
     spoil(handle->workspace, handle->workspace_bytes, handle->stream);
 

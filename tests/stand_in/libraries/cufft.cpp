@@ -148,6 +148,12 @@ cufftResult cufftXtMakePlanMany(cufftHandle handle, int rank, long long* lengths
 
 cufftResult cufftXtExec(cufftHandle handle, void* source, void* target, int direction) {
     const plan& chosen = plan_of(handle);
+    const auto again = [=, workspace = chosen.workspace](CUstream on) {
+        cufftSetStream(handle, on);
+        cufftSetWorkArea(handle, workspace);
+        cufftXtExec(handle, source, target, direction);
+    };
+    if (capture(chosen.stream, again)) return CUFFT_SUCCESS;
     const elements input{source, chosen.input.type, chosen.stream};
     const elements output{target, chosen.output.type, chosen.stream};
     if (!chosen.workspace) return CUFFT_NO_WORKSPACE;

@@ -3,6 +3,7 @@
 // How the stand-in libraries use device memory. Each access is also queued as a copy on the call's stream, so
 // the stand-in driver checks its context, its bounds and its order against all other work.
 
+#include "stand_in/capture.hpp"
 #include "stand_in/violation.hpp"
 
 #include <cuda.h>

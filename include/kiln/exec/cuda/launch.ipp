@@ -1,8 +1,8 @@
 #pragma once
 
 #include <kiln/core/config.hpp>
+#include <kiln/exec/batch/batch.hpp>
 #include <kiln/exec/cuda/launch.hpp>
-#include <kiln/exec/cuda/launcher.hpp>
 
 namespace kiln::detail {
 
@@ -12,6 +12,7 @@ KILN_API schedule_limits limits_for(const context_state& where) {
 
 KILN_API void set_limits(const std::optional<schedule_limits>& limits) {
     per_thread<launcher>::get().set_limits(limits);
+    if (batching.work) batch::of_this_thread().set_limits(limits);
 }
 
 KILN_API void launch(const recipe& algorithm, const kernel_form& form, stream_state& stream) {
@@ -20,6 +21,7 @@ KILN_API void launch(const recipe& algorithm, const kernel_form& form, stream_st
 
 KILN_API void launch(const recipe& algorithm, const kernel_form& form, const program& code,
                      stream_state& stream) {
+    if (batch* queued = open_batch()) queued->make_way(stream.context);
     per_thread<launcher>::get().run(algorithm, form, code, stream);
 }
 

@@ -15,12 +15,17 @@ namespace kiln::detail {
 /// Launches one thread's generated kernels: those of statements, and the algorithms' recipes.
 class launcher {
 public:
+    /// Takes down the launches of statements while it is set.
+    transcript* notes = nullptr;
+
     void set_limits(const std::optional<schedule_limits>& limits) {
         limits_ = limits;
         for (recent_launches* recent : {&recent_programs_, &recent_statements_}) {
             for (known_launch& each : *recent) each.context = nullptr;
         }
     }
+
+    const std::optional<schedule_limits>& given_limits() const { return limits_; }
 
     schedule_limits limits_for(const context_state& where) const {
         return limits_.value_or(schedule_limits::for_device(where));
@@ -56,13 +61,13 @@ public:
         return true;
     }
 
-    void run(const flat_statement& statement, stream_state& stream) {
+    void run(const flat_statement& statement, stream_state& stream, callback<> before_compiling) {
         context_state& where = stream.context;
         known_launch& known = slot_for(recent_statements_, statement.key());
         if (!known.matches(statement.key(), where)) {
             statement.lower(lowered_);
             signature_.restart(lowered_, where);
-            prepare(known, statement.key(), lowered_, where, [] {});
+            prepare(known, statement.key(), lowered_, where, before_compiling);
         }
         accesses_.clear();
         start(*known.kernel, common_part(*known.plan), statement, stream, {.takes = known.takes});
@@ -76,7 +81,7 @@ public:
         accesses_.assign(algorithm.reached.begin(), algorithm.reached.end());
         argument_packer job{stream, accesses_, form.has_wide_indices};
         plan.list_job(job);
-        start(kernel, plan, code, stream, {.job = job.data()});
+        start(kernel, plan, code, stream, {.job = job.words()});
     }
 
 private:
@@ -84,7 +89,7 @@ private:
         bool runs_backwards = false;
         duration takes = duration::any;
         /// A recipe's first parameter.
-        void* job = nullptr;
+        std::span<argument_word> job{};
     };
 
     /// A loop's statements mostly come with the shapes that they had last time.
@@ -145,12 +150,19 @@ private:
     template <class Operands>
     void start(const loaded_kernel& kernel, const schedule& plan, const Operands& operands,
                stream_state& stream, const launch_details& details) {
-        argument_packer arguments{stream, accesses_, plan.form.has_wide_indices};
+        if (notes) notes->launches.emplace_back();
+        argument_packer arguments{stream, accesses_, plan.form.has_wide_indices, notes};
         list_arguments(arguments, plan, operands, details.runs_backwards);
-        std::array<void*, 2> parameters{details.job, arguments.data()};
         const launch_shape size{{static_cast<unsigned>(plan.blocks), 1, 1},
                                 {static_cast<unsigned>(plan.form.threads), 1, 1}};
-        launch(stream, kernel, size, &parameters[details.job ? 0 : 1], accesses_, details.takes);
+        if (notes) {
+            notes->finish_launch(kernel, size, details.takes, arguments.words(), accesses_);
+            notes->has_looked_closely = notes->has_looked_closely || plan.form.width > 1;
+        }
+        if (details.job.empty())
+            launch_generated(stream, kernel, size, arguments.words(), {}, accesses_, details.takes);
+        else
+            launch_generated(stream, kernel, size, details.job, arguments.words(), accesses_, details.takes);
     }
 
     std::optional<schedule_limits> limits_;

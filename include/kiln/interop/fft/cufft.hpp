@@ -3,6 +3,7 @@
 #include <kiln/interop/library/cuda_type.hpp>
 #include <kiln/interop/library/library_operands.hpp>
 #include <kiln/interop/library/nvidia_library.hpp>
+#include <kiln/runtime/graph/library_call.hpp>
 
 #include <cufftXt.h>
 
@@ -72,24 +73,15 @@ public:
         const dtype arithmetic = promote(batch.from, batch.to);
 
         cufft_.check(cufft_.create(&handle_), "planning an FFT");
+        owner_ = std::make_shared<handle_owner>(cufft_, gpu, handle_);
         cufftResult result = cufft_.set_auto_allocation(handle_, 0);
         if (result == CUFFT_SUCCESS) {
             result = cufft_.make_plan(handle_, batch.lengths.rank(), lengths.data(), extents, step, 1,
                                       cuda_type(batch.from), extents, step, 1, cuda_type(batch.to),
                                       batch.count, &workspace_bytes_, cuda_type(arithmetic));
         }
-        if (result != CUFFT_SUCCESS) cufft_.destroy(handle_);
         cufft_.check(result,
                      fmt::format("planning {} FFTs of shape {}", batch.count, to_string(batch.lengths)));
-    }
-    cufft_plan(const cufft_plan&) = delete;
-    cufft_plan& operator=(const cufft_plan&) = delete;
-    ~cufft_plan() {
-        quietly(gpu_.native, [&](const cuda_driver& driver) {
-            // Queued transforms still read the plan's tables.
-            for (const fence_ptr& each : uses_) driver.event_synchronize(each->handle);
-            cufft_.destroy(handle_);
-        });
     }
 
     bool serves(const context_state& gpu, const fft_batch& batch) const {
@@ -106,22 +98,49 @@ public:
             {{storage_of(source), kind_of(target.type) == kind::complex ? use::read : use::write},
              {storage_of(target), use::write},
              {workspace.get(), use::write}}};
-        if (!uses_.includes(stream.id)) uses_.drop_finished();
-        uses_.add(submit(stream, accesses, [&] {
-            cufft_.check(cufft_.set_stream(handle_, stream.handle()), "fft");
+        if (!owner_->uses.includes(stream.id)) owner_->uses.drop_finished();
+        if (active_recorder) {
+            owner_->is_in_graph = true;
+            active_recorder->recorded->kept_alive.insert(owner_);
+        }
+        const fence_ptr done = submit_library_call(stream, accesses, [&](CUstream on) {
+            cufft_.check(cufft_.set_stream(handle_, on), "fft");
             cufft_.check(cufft_.set_workspace(handle_, address_of(workspace.get())), "fft");
             cufft_.check(cufft_.execute(handle_, first_element(source), first_element(target), direction),
                          "fft");
-        }));
+        });
+        if (done) owner_->uses.add(done);
     }
 
 private:
+    /// Queued transforms read the plan's tables, and so do the graphs that share this.
+    struct handle_owner {
+        handle_owner(const cufft_library& library, const context_state& where, cufftHandle made)
+            : cufft(library), gpu(where), handle(made) {}
+        handle_owner(const handle_owner&) = delete;
+        handle_owner& operator=(const handle_owner&) = delete;
+        ~handle_owner() {
+            quietly(gpu.native, [&](const cuda_driver& driver) {
+                for (const fence_ptr& each : uses) driver.event_synchronize(each->handle);
+                const std::lock_guard no_captures{gpu.capture_mutex};
+                if (is_in_graph) driver.context_synchronize();
+                cufft.destroy(handle);
+            });
+        }
+
+        const cufft_library& cufft;
+        const context_state& gpu;
+        cufftHandle handle;
+        fence_set uses;
+        bool is_in_graph = false;
+    };
+
     const cufft_library& cufft_;
     const context_state& gpu_;
     fft_batch batch_;
     cufftHandle handle_ = 0;
     std::size_t workspace_bytes_ = 0;
-    fence_set uses_;
+    std::shared_ptr<handle_owner> owner_;
 };
 
 } // namespace kiln::detail

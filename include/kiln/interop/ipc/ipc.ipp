@@ -120,6 +120,7 @@ inline void ipc::shared_event::record(const stream& on) const {
                                       "stream of the event's device",
                                       to_string(home), to_string(on.context().device())));
     }
+    detail::flush_batch();
     const detail::active_context cuda{export_->context->native};
     cuda->check(cuda->event_record(export_->event, state_of(on).handle()), "recording a shared event");
 }

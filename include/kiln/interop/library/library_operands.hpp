@@ -27,9 +27,8 @@ using precise_t = widened<mean_t<A>>;
 template <class T>
 using real_t = type_of<real_part_of(dtype_of<T>)>;
 
-/// Where a solver or a transform can run now.
+/// Where a solver or a transform can run.
 inline context_state& gpu_of(std::string_view operation, std::string_view library, const context& owner) {
-    refuse_while_recording(operation);
     if (owner.device().is_host()) {
         throw unsupported(fmt::format("{}: the host device cannot run {}; move the array to a GPU with "
                                       "kiln::copy, or run on one",

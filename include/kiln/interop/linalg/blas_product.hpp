@@ -3,6 +3,7 @@
 #include <kiln/interop/library/lease.hpp>
 #include <kiln/interop/library/library_operands.hpp>
 #include <kiln/interop/linalg/cublas.hpp>
+#include <kiln/runtime/graph/library_call.hpp>
 
 #include <optional>
 
@@ -55,13 +56,13 @@ inline void multiply_with_cublas(const node_ptr& left, const node_ptr& right, co
                                     {storage_of(*result), use::write},
                                     {workspace.get(), use::write}}};
     const int type = cublas_library::number_of(result->type);
-    submit(stream, accesses, [&] {
+    submit_library_call(stream, accesses, [&](CUstream on) {
         handle->cublas.check(handle->cublas.multiply(
-            handle->prepared_for(stream.handle(), whole(workspace)), first.operation, second.operation,
-            result->extents[2], result->extents[1], left->extents[2], scalar_at(0), first_element(*right),
-            type, first.leading, strides_of(*right)[0], first_element(*left), type, second.leading,
-            strides_of(*left)[0], scalar_at(1), first_element(*result), type, product.leading,
-            strides_of(*result)[0], result->extents[0], arithmetic, cublas_library::default_algorithm));
+            handle->prepared_for(on, whole(workspace)), first.operation, second.operation, result->extents[2],
+            result->extents[1], left->extents[2], scalar_at(0), first_element(*right), type, first.leading,
+            strides_of(*right)[0], first_element(*left), type, second.leading, strides_of(*left)[0],
+            scalar_at(1), first_element(*result), type, product.leading, strides_of(*result)[0],
+            result->extents[0], arithmetic, cublas_library::default_algorithm));
     });
 }
 

@@ -42,7 +42,7 @@ void run_product(const node::routine& call, std::span<const node* const> operand
         const node_ptr left = geometry.matrices_in(*operands[0], 0, turn),
                        right = geometry.matrices_in(*operands[1], 1, turn),
                        product = geometry.matrices_in(result, 2, turn);
-        if (active_recorder || result.context->is_host() || !has_cublas(*result.context))
+        if (result.context->is_host() || !has_cublas(*result.context))
             assign(*product, *sum_of_products<T>(make_expand_dims(left, 3), make_expand_dims(right, 1), 2));
         else
             multiply_with_cublas(left, right, product);

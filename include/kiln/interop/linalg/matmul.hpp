@@ -35,8 +35,6 @@ inline node_ptr with_leading_axes_merged(const node& array, int count) {
 class matrix_product {
 public:
     matrix_product(const node_ptr& a, const node_ptr& b) {
-        // On the host too, so that a program tested there does not fail on a GPU.
-        refuse_while_recording("matmul");
         const auto refuse = [&](std::string_view mend) {
             throw shape_error(fmt::format("matmul: shapes {} and {} do not align; {}", to_string(a->extents),
                                           to_string(b->extents), mend));
@@ -64,7 +62,8 @@ public:
             fill_memory(region_of(*result_), &zero, 1);
             return result_;
         }
-        if ((is_worth_fusing(*left_, right_->extents[-1]) || is_worth_fusing(*right_, left_->extents[-2])) &&
+        if ((is_worth_queueing() || is_worth_fusing(*left_, right_->extents[-1]) ||
+             is_worth_fusing(*right_, left_->extents[-2])) &&
             stack_.rank() + 3 <= max_rank) {
             const auto ready = [&](const node_ptr& own, std::int64_t uses) {
                 return is_in_memory(*own) || is_worth_fusing(*own, uses) ? own : evaluate(own);
@@ -92,6 +91,13 @@ public:
     }
 
 private:
+    /// A batch would have to flush for cuBLAS, which takes longer than so small a product.
+    bool is_worth_queueing() const {
+        constexpr std::int64_t most_multiplications = 1 << 23;
+        return is_batching() && !active_recorder &&
+               result_->size <= most_multiplications / left_->extents[-1];
+    }
+
     /// Whether an operand would have to be stored for cuBLAS, and that takes longer than cuBLAS could gain,
     /// given how often one product uses each of its elements.
     bool is_worth_fusing(const node& operand, std::int64_t uses) const {

@@ -40,6 +40,7 @@ public:
         : operation_(operation), given_(checked_matrices(operation, matrices)),
           stack_(stack_shape(matrices->extents)), gpu_(gpu_of(operation, "cuSOLVER", context_of(*matrices))),
           type_(cuda_type(matrices->type)), real_type_(cuda_type(real_part_of(matrices->type))), lent_(gpu_) {
+        refuse_while_recording(operation);
     }
 
     node_ptr solve(const node_ptr& b) {

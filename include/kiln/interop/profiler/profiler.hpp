@@ -9,11 +9,17 @@ namespace kiln::profiler {
 /// Names this thread's time, and the work that it queues, until the scope ends.
 class range {
 public:
-    [[nodiscard]] explicit range(const char* name) noexcept { nvtxRangePushA(name); }
+    [[nodiscard]] explicit range(const char* name) noexcept {
+        detail::flush_batch();
+        nvtxRangePushA(name);
+    }
     [[nodiscard]] explicit range(const std::string& name) noexcept : range(name.c_str()) {}
     range(const range&) = delete;
     range& operator=(const range&) = delete;
-    ~range() { nvtxRangePop(); }
+    ~range() {
+        detail::flush_batch();
+        nvtxRangePop();
+    }
 };
 
 inline void mark(const std::string& name) noexcept { nvtxMarkA(name.c_str()); }
@@ -21,12 +27,14 @@ inline void mark(const std::string& name) noexcept { nvtxMarkA(name.c_str()); }
 /// These bound what `nsys profile --capture-range=cudaProfilerApi` collects from the current device. With no
 /// profiler, and on the host device, they do nothing.
 inline void start() {
+    detail::flush_batch();
     if (context::current().device().is_host()) return;
     const detail::active_context cuda{state_of(context::current()).native};
     cuda->check(cuda->profiler_start(), "starting the profiler");
 }
 
 inline void stop() {
+    detail::flush_batch();
     if (context::current().device().is_host()) return;
     const detail::active_context cuda{state_of(context::current()).native};
     cuda->check(cuda->profiler_stop(), "stopping the profiler");

@@ -60,13 +60,19 @@ KILN_API memory_pool& context::pool() const noexcept { return state_->public_poo
 
 KILN_API void context::synchronize(wait how) const {
     detail::refuse_while_recording("context::synchronize");
+    detail::flush_batch_and_throw();
     if (state_->is_host()) return;
     if (how == wait::sleep) state_->fences.sleep_until_idle();
     const detail::active_context cuda{state_->native};
+    std::unique_lock no_captures{state_->capture_mutex};
     cuda->check(cuda->context_synchronize(), "waiting for the device");
+    no_captures.unlock();
     detail::lingering_owners::release_finished();
 }
 
-KILN_API CUctx_st* context::native() const noexcept { return state_->native.handle; }
+KILN_API CUctx_st* context::native() const noexcept {
+    detail::flush_batch();
+    return state_->native.handle;
+}
 
 } // namespace kiln

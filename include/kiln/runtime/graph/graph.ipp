@@ -3,6 +3,7 @@
 #include <kiln/core/config.hpp>
 #include <kiln/runtime/graph/graph.hpp>
 #include <kiln/runtime/graph/recorder.hpp>
+#include <kiln/runtime/order/batch_scope.hpp>
 
 namespace kiln {
 namespace detail {
@@ -14,6 +15,7 @@ inline void run_on_host(const graph_state& recorded) {
 inline void record_inner_graph(recorder& outer, const std::shared_ptr<graph_state>& inner) {
     context_state& where = *inner->context;
     for (const auto& [address, memory] : inner->held) outer.hold(memory.get());
+    outer.recorded->kept_alive.insert(inner->kept_alive.begin(), inner->kept_alive.end());
     if (inner->has_untracked_work) outer.separate();
     if (where.is_host()) {
         outer.add_host_step(where, inner->accesses, inner->counts, [inner] { run_on_host(*inner); });
@@ -30,7 +32,9 @@ inline void record_inner_graph(recorder& outer, const std::shared_ptr<graph_stat
 KILN_API graph graph::record_calls(detail::callback<> body) {
     detail::recorder notes;
     {
+        detail::flush_batch();
         const detail::recording_scope recording{&notes};
+        const batch_scope fusing;
         body();
     }
     notes.finish();
@@ -44,6 +48,8 @@ KILN_API void graph::launch() const {
     detail::context_state& where = *state_->context;
     where.native.require_same_process();
     const std::lock_guard lock{state_->mutex};
+    for (const auto& each : state_->prologues) each->run();
+    detail::flush_batch();
     if (detail::active_recorder) return record_inner_graph(*detail::active_recorder, state_);
 
     detail::stream_state& stream = stream_for(where);

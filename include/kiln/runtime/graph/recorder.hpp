@@ -1,6 +1,6 @@
 #pragma once
 
-#include <kiln/runtime/order/submit.hpp>
+#include <kiln/runtime/graph/recorded_temporaries.hpp>
 
 #include <functional>
 #include <map>
@@ -13,6 +13,21 @@ struct step_counts {
     std::int64_t kernels = 0;
     std::int64_t nodes = 1;
     std::int64_t depth = 1;
+};
+
+/// Work for the host before each launch of a graph.
+class launch_prologue {
+public:
+    explicit launch_prologue(const void* about) : subject(about) {}
+    launch_prologue(const launch_prologue&) = delete;
+    launch_prologue& operator=(const launch_prologue&) = delete;
+    virtual ~launch_prologue() = default;
+
+    /// Lets its maker find it again.
+    const void* const subject;
+
+    virtual void end_recording() = 0;
+    virtual void run() = 0;
 };
 
 /// Recorded work: a CUDA graph, or for the host device a list of functions.
@@ -35,7 +50,11 @@ struct graph_state {
     CUgraphExec executable = nullptr;
     std::vector<std::function<void()>> host_steps;
 
+    std::vector<std::unique_ptr<launch_prologue>> prologues;
+
     std::map<const storage*, fixed_storage> held;
+    /// What else the work needs, such as a library's plans.
+    std::set<std::shared_ptr<const void>> kept_alive;
     /// Each history once.
     std::vector<access> accesses;
     step_counts counts{0, 0, 0};
@@ -49,8 +68,19 @@ struct graph_state {
 class recorder {
 public:
     const std::shared_ptr<graph_state> recorded = std::make_shared<graph_state>();
-    /// Why the recording must be refused, from a place that could not throw.
-    std::string objection;
+    /// For storage that is made meanwhile.
+    const std::uint64_t number = ++recordings_;
+    recorded_temporaries temporaries;
+
+    /// Makes the recording fail at its end, from a place that cannot throw.
+    void object(std::exception_ptr reason) noexcept {
+        if (!objection_) objection_ = std::move(reason);
+    }
+
+    void require_device(const context_state& where) const {
+        if (recorded->context && recorded->context->device != where.device)
+            refuse_devices(recorded->context->device, where.device);
+    }
 
     /// `add_node(made, graph, dependences, count)` calls one of the driver's cuGraphAdd functions.
     template <class AddNode>
@@ -84,15 +114,25 @@ public:
 
     /// Puts all later work after all earlier work. It goes on both sides of work that uses raw pointers.
     void separate() {
+        flush_batch();
         floor_ = ends_;
         for (auto& [history, uses] : uses_) uses = {uses.intent};
         recorded->has_untracked_work = true;
     }
 
-    void hold(storage* memory) { recorded->held.try_emplace(memory, memory); }
+    void hold(storage* memory) {
+        const bool is_first = recorded->held.try_emplace(memory, memory).second;
+        if (is_first && memory && !may_carry_over(*memory) && memory->pool == &memory->context->memory)
+            temporaries.add(*memory);
+    }
 
-    void note_new(const storage* memory) { made_inside_.insert(memory); }
-    bool is_older(const storage* memory) const { return memory && !made_inside_.contains(memory); }
+    launch_prologue* prologue_for(const void* subject) const {
+        const auto found = std::ranges::find(recorded->prologues, subject, &launch_prologue::subject);
+        return found != recorded->prologues.end() ? found->get() : nullptr;
+    }
+
+    bool holds(const storage* memory) const { return recorded->held.contains(memory); }
+    bool is_older(const storage* memory) const { return memory && memory->recording != number; }
 
     /// Whether that use would have to wait for recorded work.
     bool conflicts_with(storage& history, use intent) const {
@@ -100,8 +140,12 @@ public:
         return found != uses_.end() && (intent == use::write || found->second.intent == use::write);
     }
 
+    /// Whether a launch may read what the one before left there.
+    bool may_carry_over(const storage& memory) const { return is_older(&memory) || memory.was_left_empty; }
+
     void finish() {
-        if (!objection.empty()) throw unsupported(objection);
+        for (const auto& each : recorded->prologues) each->end_recording();
+        if (objection_) std::rethrow_exception(objection_);
         for (const auto& [history, uses] : uses_) recorded->accesses.push_back({history, uses.intent});
         if (!recorded->nodes) return;
         const active_context cuda{recorded->context->native};
@@ -129,8 +173,8 @@ private:
 
     template <class Make>
     void add(context_state& where, std::span<access> accesses, step_counts counts, Make make) {
-        if (recorded->context && recorded->context->device != where.device)
-            refuse_devices(recorded->context->device, where.device);
+        flush_batch();
+        require_device(where);
         recorded->context = &where;
         for (const access& each : accesses) hold(each.memory);
         accesses = by_history(accesses);
@@ -169,13 +213,14 @@ private:
         return earlier.empty() ? floor_ : earlier;
     }
 
+    std::exception_ptr objection_;
     std::vector<step> steps_;
     std::map<storage*, history_uses> uses_;
     /// The steps that nothing depends on yet.
     std::set<std::size_t> ends_;
     /// What they were at the last separation.
     std::set<std::size_t> floor_;
-    std::set<const storage*> made_inside_;
+    static inline std::atomic<std::uint64_t> recordings_{0};
 };
 
 } // namespace kiln::detail

@@ -19,12 +19,17 @@ KILN_API loan::loan(storage* memory, use intent, const stream& user)
     queue.context.native.require_same_process();
     queue.refuse_if_captured();
     access used{memory, intent};
-    for (const locked_accesses locked{{&used, 1}}; const access& each : locked)
-        each.memory->order(queue, intent);
+    flush_batch();
+    follow_batches({&used, 1});
+    const locked_accesses locked{{&used, 1}};
+    queue.launch_held();
+    for (const access& each : locked) each.memory->order(queue, intent);
+    ++memory->history->loans;
 }
 
 KILN_API loan::~loan() {
     if (!memory_.get()) return;
+    --memory_.get()->history->loans;
     // The borrower's work was queued for real, even if a recording has begun since.
     const recording_scope paused{nullptr};
     try {

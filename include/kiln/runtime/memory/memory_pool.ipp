@@ -26,6 +26,7 @@ KILN_API void memory_pool::reserve(detail::any_integer bytes) {
 }
 
 KILN_API void memory_pool::trim() {
+    detail::flush_batch();
     detail::lingering_owners::release_finished();
     context_.memory.trim();
     context_.pinned_memory.trim();
@@ -35,6 +36,7 @@ KILN_API void memory_pool::reset_peak() { context_.memory.reset_peak(); }
 
 KILN_API void memory_pool::set_limit(detail::any_integer bytes) {
     const std::int64_t limit = bytes;
+    detail::flush_batch();
     if (limit < 0) throw value_error(fmt::format("set_limit: the limit {} is negative", limit));
     const bool is_unlimited = limit == std::numeric_limits<std::int64_t>::max();
     context_.memory.set_limit(is_unlimited ? pool_stats{}.limit : static_cast<std::size_t>(limit));

@@ -40,8 +40,11 @@ private:
 /// The bytes of `count` elements. Refuses a negative count and one that overflows.
 std::size_t checked_bytes(std::string_view operation, std::int64_t count, std::size_t element_bytes);
 
-/// Device memory, preferably a block that `stream` can use without waiting.
+/// Device memory, preferably a block that `stream` can use without waiting. In a graph it may be that of a
+/// dead temporary, so the caller must write it before reading it.
 storage_ptr allocate_storage(context_state& owner, std::size_t bytes, const stream_state& stream);
+/// The same, for memory that the user may fill between a graph's launches.
+storage_ptr allocate_own_storage(context_state& owner, std::size_t bytes, const stream_state& stream);
 storage_ptr allocate_pinned_storage(context_state& owner, std::size_t bytes);
 
 /// Device memory that the working stream may use at once, even through a raw pointer.

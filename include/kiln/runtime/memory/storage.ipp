@@ -28,6 +28,7 @@ KILN_API void release(storage* shared) noexcept {
         shared->piece->pending.swap(shared->reads);
         shared->pool->free(std::exchange(shared->piece, nullptr));
     }
+    if (shared->may_be_unwritten()) shared->forget_failures();
     recycler<storage>::give(shared);
 }
 
@@ -64,13 +65,37 @@ storage_ptr make_storage(context_state& owner, block_pool& pool, std::size_t byt
     made->bytes = bytes;
     made->reads.swap(made->piece->pending);
     made->publish_flags();
-    if (active_recorder) active_recorder->note_new(made.get());
+    made->was_left_empty = false;
+    made->recording = active_recorder ? active_recorder->number : 0;
+    return made;
+}
+
+inline storage_ptr allocate_from_pool(context_state& owner, std::size_t bytes, const stream_state& stream) {
+    const auto allocate = [&] {
+        return make_storage(owner, owner.memory, bytes,
+                            [&](storage* user) { return owner.memory.allocate(bytes, stream.id, user); });
+    };
+    if (!has_queued_work()) return allocate();
+    try {
+        return allocate();
+    } catch (const out_of_memory&) {
+        flush_batch();
+        return allocate();
+    }
+}
+
+KILN_API storage_ptr allocate_own_storage(context_state& owner, std::size_t bytes,
+                                          const stream_state& stream) {
+    if (has_queued_work()) batching.work->make_room(bytes);
+    storage_ptr made = allocate_from_pool(owner, bytes, stream);
+    if (made) made->was_left_empty = true;
     return made;
 }
 
 KILN_API storage_ptr allocate_storage(context_state& owner, std::size_t bytes, const stream_state& stream) {
-    return make_storage(owner, owner.memory, bytes,
-                        [&](storage* user) { return owner.memory.allocate(bytes, stream.id, user); });
+    if (has_queued_work()) batching.work->make_room(bytes);
+    storage_ptr dead = active_recorder ? active_recorder->temporaries.take_dead(owner, bytes) : storage_ptr{};
+    return dead ? dead : allocate_from_pool(owner, bytes, stream);
 }
 
 KILN_API storage_ptr allocate_pinned_storage(context_state& owner, std::size_t bytes) {
@@ -82,13 +107,15 @@ KILN_API storage_ptr allocate_pinned_storage(context_state& owner, std::size_t b
 }
 
 inline storage_ptr made_ready(storage_ptr memory, stream_state& stream) {
+    // The block's former owner may have launches among them.
+    stream.launch_held();
     if (memory) memory->order(stream, use::write);
     return memory;
 }
 
 KILN_API storage_ptr allocate_ready_storage(context_state& owner, std::size_t bytes) {
     stream_state& stream = stream_for(owner);
-    return made_ready(allocate_storage(owner, bytes, stream), stream);
+    return made_ready(allocate_own_storage(owner, bytes, stream), stream);
 }
 
 KILN_API std::byte* address_of(const storage* memory) noexcept { return memory ? memory->address : nullptr; }
@@ -100,15 +127,17 @@ KILN_API void await_on_host(storage* memory, use intent) {
     memory = memory->history;
     if (active_recorder && active_recorder->conflicts_with(*memory, intent))
         refuse_while_recording("waiting for a recorded copy to use its host memory");
+    access used{memory, intent};
+    follow_batches({&used, 1});
     const bool minds_reads = intent == use::write && memory->has_reads.load(std::memory_order_acquire);
     if (!minds_reads && !memory->has_write.load(std::memory_order_acquire)) return;
 
     memory->context->native.require_same_process();
-    access used{memory, intent};
     const locked_accesses locked{{&used, 1}};
     // Work that encloses this has waited for it already.
     if (locked.begin() == locked.end()) return;
     if (memory->last_write) memory->last_write->synchronize();
+    memory->throw_if_unwritten();
     memory->last_write = {};
     if (intent == use::write) memory->reads.synchronize();
     memory->publish_flags();

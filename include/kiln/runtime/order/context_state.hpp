@@ -2,6 +2,7 @@
 
 #include <kiln/runtime/device/context.hpp>
 #include <kiln/runtime/memory/block_pool.hpp>
+#include <kiln/runtime/order/queued_work.hpp>
 
 namespace kiln::detail {
 
@@ -24,6 +25,9 @@ struct context_state {
     block_pool memory{native, memory_kind::device};
     block_pool pinned_memory{native, memory_kind::pinned};
     memory_pool public_pool{*this};
+    batch_list batches;
+    /// A wait for the whole context fails, and spoils the capture, while any of its streams is captured.
+    mutable std::mutex capture_mutex;
     std::atomic<std::uint64_t> streams_made{0};
     /// A bit for each GPU that this one has tried to address.
     std::atomic<std::uint64_t> peers_tried{0};

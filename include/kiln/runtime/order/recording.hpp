@@ -24,7 +24,7 @@ private:
     recorder* outer_;
 };
 
-/// For whatever a graph cannot repeat: waits, results for the host, and random draws.
+/// For whatever a graph cannot repeat: waits, and results for the host.
 inline void refuse_while_recording(std::string_view operation) {
     if (!active_recorder) return;
     throw unsupported(std::string{operation} +

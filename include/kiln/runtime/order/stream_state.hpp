@@ -36,15 +36,18 @@ public:
     /// For work that kiln does not see. That may take any time, so no fence is left open across it from now
     /// on.
     CUstream expose() noexcept {
+        flush_batch();
         is_exposed_ = true;
         quietly(context.native, [&](const cuda_driver&) { close_run(); });
         return handle_;
     }
 
+    bool is_exposed() const noexcept { return is_exposed_.load(std::memory_order_relaxed); }
+
     /// Other code's capture would take kiln's pooled events and blocks for its graph. It can only know a
     /// stream that was borrowed or exposed.
     void refuse_if_captured() const {
-        if (is_exposed_.load(std::memory_order_relaxed) && !context.is_host()) require_no_capture();
+        if (is_exposed() && !context.is_host()) require_no_capture();
     }
 
     /// Orders this stream's later work after a fence. The host device works at once, so it waits at once.
@@ -66,18 +69,35 @@ public:
     /// A fence that covers the work queued so far. The context must be active.
     fence_ptr mark(duration last_work) {
         const std::lock_guard lock{mutex_};
-        if (!run_ || !run_->is_open()) {
-            // Another thread may still be recording it, and this stream must not die before that is over.
-            if (run_) run_->close();
-            run_ = context.fences.take();
-            run_->stream = id;
-            run_->position = ++fences_made_;
-            run_->open_on(handle_);
-            run_length_ = 0;
-        }
+        open_run();
         if (last_work == duration::brief && ++run_length_ < longest_run && !is_exposed_) return run_;
         context.native.driver->check(run_->close(), "recording an event");
         return std::exchange(run_, {});
+    }
+
+    /// Holds a launch back, and returns the fence that covers it.
+    fence_ptr hold(const held_launch& launch, std::span<const argument_word> first,
+                   std::span<const argument_word> second) {
+        const std::lock_guard lock{mutex_};
+        do {
+            open_run();
+        } while (!run_->hold(held_, [&] { held_.add(launch, first, second); }));
+        return run_;
+    }
+
+    /// Must come before any other work on the stream.
+    void launch_held() noexcept {
+        if (held_.is_empty()) return;
+        const std::lock_guard lock{mutex_};
+        if (run_) run_->launch_held();
+    }
+
+    /// Returns the first failure of held launches since the last call, or null.
+    error_ptr finish_batch() noexcept {
+        const std::lock_guard lock{mutex_};
+        if (run_) run_->launch_held();
+        if (run_ && is_exposed()) quietly(context.native, [&](const cuda_driver&) { run_->close(); });
+        return std::exchange(held_.unclaimed_error, {});
     }
 
     /// Scratch memory of at least that size, zero when handed out. A kernel that uses it leaves it zero
@@ -86,6 +106,19 @@ public:
 
 private:
     static constexpr int longest_run = 64;
+
+    void open_run() {
+        // Later work must not share the blame.
+        if (context.fences.has_seen_failure && run_ && run_->failure()) run_->recorded();
+        if (run_ && run_->is_open()) return;
+        // Another thread may still be recording it, and this stream must not die before that is over.
+        if (run_) run_->close();
+        run_ = context.fences.take();
+        run_->stream = id;
+        run_->position = ++fences_made_;
+        run_->open_on(handle_);
+        run_length_ = 0;
+    }
 
     void require_no_capture() const {
         const active_context cuda{context.native};
@@ -106,6 +139,7 @@ private:
     std::uint64_t fences_made_ = 0;
     fence_ptr run_;
     int run_length_ = 0;
+    launch_queue held_{context.native};
     std::mutex scratch_mutex_;
     storage_ptr scratch_;
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <kiln/core/environment.hpp>
 #include <kiln/core/parallel.hpp>
 #include <kiln/runtime/order/recording.hpp>
 #include <kiln/runtime/order/stream_state.hpp>
@@ -19,6 +18,14 @@ struct storage {
     std::size_t bytes = 0;
     /// The number of fixed_storages.
     std::atomic<int> fixings{0};
+    std::atomic<int> loans{0};
+    /// The number of the recorder that was active when it was made, or 0.
+    std::uint64_t recording = 0;
+    /// It was handed out unwritten, so a graph may carry its contents from one launch to the next.
+    bool was_left_empty = false;
+    /// The batches whose queued statements read it, and those whose statements write it.
+    std::atomic<int> queued_readers{0};
+    std::atomic<int> queued_writers{0};
 
     memory_kind foreign_kind = memory_kind::pageable;
     bool is_pinned_range = false;
@@ -44,6 +51,42 @@ struct storage {
     /// does not tell.
     bool is_host_buffer() const noexcept { return is_pinned_range || pool == &context->pinned_memory; }
 
+    /// Whether only kiln can see it, so that nobody can tell when work on it is launched.
+    bool is_private() const noexcept {
+        return pool == &context->memory && loans.load(std::memory_order_relaxed) == 0;
+    }
+
+    /// Whether that use must come after queued statements, of batches other than those counted.
+    bool awaits_batches(use intent, int own_readers = 0, int own_writers = 0) const noexcept {
+        return queued_writers.load(std::memory_order_acquire) > own_writers ||
+               (intent == use::write && queued_readers.load(std::memory_order_acquire) > own_readers);
+    }
+
+    bool may_be_unwritten() const noexcept {
+        return context->fences.has_seen_failure.load(std::memory_order_acquire);
+    }
+
+    /// These three need the lock. Null if no queued work has left it unwritten.
+    [[gnu::cold]] error_ptr why_unwritten() {
+        if (error_ptr failure = last_write ? last_write->failure() : nullptr; failure && failure != thrown_)
+            leave_unwritten(std::move(failure));
+        return unwritten_ && !unwritten_->is_settled() ? unwritten_ : nullptr;
+    }
+
+    void leave_unwritten(error_ptr cause) {
+        if (!unwritten_ || unwritten_->is_settled()) unwritten_ = std::move(cause);
+        context->fences.has_seen_failure = true;
+    }
+
+    /// Each array throws once. Its elements are unspecified from then on, as after any failed statement.
+    void throw_if_unwritten() {
+        if (!may_be_unwritten() || batching.is_draining || !why_unwritten()) return;
+        thrown_ = last_write ? last_write->failure() : nullptr;
+        std::exchange(unwritten_, {})->throw_from_array();
+    }
+
+    void forget_failures() noexcept { unwritten_ = thrown_ = nullptr; }
+
     /// For foreign memory that goes back to its owner although it may still be shared. Any later work on it
     /// is refused with that message.
     void withdraw(const char* message) {
@@ -61,6 +104,7 @@ struct storage {
         } else if (reads.size() >= crowd) {
             reads.drop_finished();
         }
+        throw_if_unwritten();
     }
 
     /// `done` is null for work that has finished already.
@@ -84,6 +128,9 @@ private:
     static constexpr std::size_t crowd = 16;
 
     const char* withdrawal_ = nullptr;
+    error_ptr unwritten_;
+    /// The failure of `last_write`, once it has been thrown.
+    error_ptr thrown_;
 };
 
 inline region whole(storage& memory) noexcept { return {&memory, memory.address, memory.bytes}; }
@@ -139,13 +186,18 @@ struct host_work {
     }
 
     /// Locks that are taken while others are held have no order, so two threads might wait for each other.
-    [[gnu::cold]] static bool lock_in_time(storage& history) {
+    [[gnu::cold]] static bool lock_in_time(std::mutex& wanted) {
         const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{10};
-        while (!history.mutex.try_lock()) {
+        while (!wanted.try_lock()) {
             if (std::chrono::steady_clock::now() > deadline) return false;
             std::this_thread::yield();
         }
         return true;
+    }
+
+    [[noreturn]] static void give_up() {
+        throw unsupported("a host function waited ten seconds for an array that another thread is using; "
+                          "give it a copy of that array");
     }
 
     std::span<const access> held;
@@ -169,9 +221,24 @@ public:
     auto begin() const { return held_.begin(); }
     auto end() const { return held_.end(); }
 
+    void order(stream_state& stream) const {
+        for (const access& each : held_) each.memory->order(stream, each.intent);
+        if (batching.is_draining && stream.context.fences.has_seen_failure) pass_on_failures();
+    }
+
 private:
     static void unlock(std::span<access> locked) noexcept {
         for (const access& each : locked) each.memory->mutex.unlock();
+    }
+
+    /// Ordering may itself have made held launches, and a batch's statement cannot throw their failure.
+    [[gnu::cold]] void pass_on_failures() const {
+        for (const access& source : held_) {
+            const error_ptr cause = source.memory->why_unwritten();
+            for (const access& each : held_) {
+                if (cause && each.intent == use::write) each.memory->leave_unwritten(cause);
+            }
+        }
     }
 
     /// The shared histories move to the end of the list, which a graph uses again.
@@ -179,19 +246,22 @@ private:
         held_ = {held_.begin(), std::partition(held_.begin(), held_.end(),
                                                [](const access& each) { return !host_work::shares(each); })};
         for (std::size_t i = 0; i < held_.size(); ++i) {
-            if (host_work::lock_in_time(*held_[i].memory)) continue;
+            if (host_work::lock_in_time(held_[i].memory->mutex)) continue;
             unlock(held_.first(i));
-            throw unsupported("a host function waited ten seconds for an array that another thread is using; "
-                              "give it a copy of that array");
+            host_work::give_up();
         }
     }
 
     std::span<access> held_;
 };
 
-inline bool waits_after_launch() {
-    static const bool is_asked_for = environment("KILN_SYNC") == "1";
-    return is_asked_for;
+/// Runs the queued statements, of any thread, that must come before these accesses.
+inline void follow_batches(std::span<const access> accesses) {
+    for (const access& each : accesses) {
+        const storage* history = each.memory ? each.memory->history : nullptr;
+        if (history && history->awaits_batches(each.intent) && !batching.is_draining)
+            history->context->batches.run_holders_of(*history);
+    }
 }
 
 /// The one door to the device. It orders the stream after all conflicting work on the memory accessed, calls
@@ -204,8 +274,11 @@ fence_ptr submit(stream_state& stream, std::span<access> accesses, Enqueue enque
     refuse_while_recording("calling another library");
     stream.context.native.require_same_process();
     stream.refuse_if_captured();
+    flush_batch();
+    follow_batches(accesses);
     const locked_accesses locked{accesses};
-    for (const access& each : locked) each.memory->order(stream, each.intent);
+    stream.launch_held();
+    locked.order(stream);
 
     fence_ptr done;
     if (stream.context.is_host()) {
@@ -225,6 +298,17 @@ fence_ptr submit(stream_state& stream, std::span<access> accesses, Enqueue enque
     }
     for (const access& each : locked) each.memory->note(done, each.intent);
     return done;
+}
+
+/// Like submit, for a launch that the stream holds back until something needs its fence.
+inline void submit_later(stream_state& stream, std::span<access> accesses, const held_launch& launch,
+                         std::span<const argument_word> first, std::span<const argument_word> second) {
+    stream.context.native.require_same_process();
+    follow_batches(accesses);
+    const locked_accesses locked{accesses};
+    locked.order(stream);
+    const fence_ptr done = stream.hold(launch, first, second);
+    for (const access& each : locked) each.memory->note(done, each.intent);
 }
 
 } // namespace kiln::detail

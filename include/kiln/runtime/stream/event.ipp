@@ -23,6 +23,7 @@ KILN_API bool event::done() const { return !fence_ || fence_->is_done(); }
 
 KILN_API void event::synchronize(wait how) const {
     detail::refuse_while_recording("event::synchronize");
+    detail::flush_batch();
     if (how == wait::sleep) detail::sleep_until([&] { return done(); });
     if (fence_) fence_->synchronize();
     detail::lingering_owners::release_finished();

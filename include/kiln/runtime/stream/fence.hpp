@@ -3,6 +3,7 @@
 #include <kiln/core/per_thread.hpp>
 #include <kiln/runtime/device/native_context.hpp>
 #include <kiln/runtime/stream/event.hpp>
+#include <kiln/runtime/stream/launch_queue.hpp>
 
 #include <deque>
 #include <memory>
@@ -24,7 +25,8 @@ class fence_pool;
 /// A CUDA event that marks the end of some work. It outlives its stream.
 ///
 /// Recording costs half as much as a launch, so a run of brief launches shares one fence, which stays open
-/// (unrecorded) until the run ends or someone needs it.
+/// (unrecorded) until the run ends or someone needs it. It also covers the launches that a batch holds back
+/// meanwhile, and makes them before it is recorded.
 struct fence {
     fence(fence_pool* owner, const native_context& where, CUevent event)
         : pool(owner), context(where), handle(event) {}
@@ -48,10 +50,39 @@ struct fence {
     /// The context must be active. If recording fails, the work is waited for instead.
     CUresult close() noexcept {
         const std::lock_guard lock{mutex_};
+        launch_held_locked();
         CUstream unrecorded = open_on_.exchange(nullptr);
         const CUresult result = unrecorded ? context.driver->event_record(handle, unrecorded) : CUDA_SUCCESS;
         if (result != CUDA_SUCCESS) context.driver->stream_synchronize(unrecorded);
         return result;
+    }
+
+    /// False if it has been closed meanwhile.
+    template <std::invocable AddToQueue>
+    bool hold(launch_queue& queue, AddToQueue add) {
+        const std::lock_guard lock{mutex_};
+        if (!is_open()) return false;
+        if (queue.is_full()) note(queue.launch_first_chain(open_on_));
+        held_ = &queue;
+        add();
+        return true;
+    }
+
+    void launch_held() noexcept {
+        const std::lock_guard lock{mutex_};
+        launch_held_locked();
+    }
+
+    /// Of a launch that it covers. Null if none has failed.
+    error_ptr failure() {
+        const std::lock_guard lock{mutex_};
+        return failure_;
+    }
+
+    void restart() noexcept {
+        references.restart();
+        was_seen_done.store(false, std::memory_order_relaxed);
+        failure_ = {};
     }
 
     CUevent recorded() {
@@ -80,6 +111,12 @@ struct fence {
     }
 
 private:
+    void launch_held_locked() noexcept {
+        if (held_) note(std::exchange(held_, nullptr)->launch_all(open_on_));
+    }
+
+    inline void note(error_ptr failure) noexcept;
+
     void note_done() {
         // A foreign event may be recorded again.
         if (pool) was_seen_done.store(true, std::memory_order_release);
@@ -88,6 +125,8 @@ private:
     /// Makes a second caller of close() wait until the first has recorded.
     std::mutex mutex_;
     std::atomic<CUstream> open_on_ = nullptr;
+    launch_queue* held_ = nullptr;
+    error_ptr failure_;
 };
 
 /// Reuses a context's events. Recording one again is safe while a stream still waits for it: a wait binds to
@@ -96,14 +135,16 @@ class fence_pool {
 public:
     explicit fence_pool(const native_context& context) : context_(context) {}
 
+    /// Whether queued work in this context has ever failed. Until then, no array need be asked.
+    std::atomic<bool> has_seen_failure{false};
+
     /// The caller must open it.
     fence_ptr take() {
         const std::lock_guard lock{mutex_};
         if (spares_.empty()) grow();
         fence* taken = spares_.back();
         spares_.pop_back();
-        taken->references.restart();
-        taken->was_seen_done.store(false, std::memory_order_relaxed);
+        taken->restart();
         return fence_ptr::adopt(taken);
     }
 
@@ -139,6 +180,12 @@ private:
     std::deque<fence> all_;
     std::vector<fence*> spares_;
 };
+
+void fence::note(error_ptr failure) noexcept {
+    if (!failure || (failure_ && !failure_->is_settled())) return;
+    failure_ = std::move(failure);
+    pool->has_seen_failure = true;
+}
 
 /// Work that may still be running: the latest fence of each stream involved.
 class fence_set {

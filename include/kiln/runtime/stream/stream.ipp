@@ -43,6 +43,7 @@ KILN_API stream stream::from_native(CUstream_st* handle, const kiln::context& ow
 KILN_API context stream::context() const noexcept { return kiln::context{state_->context}; }
 
 KILN_API bool stream::done() const {
+    detail::flush_batch();
     if (state_->context.is_host()) return true;
     state_->refuse_if_captured();
     const detail::active_context cuda{state_->context.native};
@@ -51,6 +52,7 @@ KILN_API bool stream::done() const {
 
 KILN_API void stream::synchronize(kiln::wait how) const {
     detail::refuse_while_recording("stream::synchronize");
+    detail::flush_batch_and_throw();
     if (state_->context.is_host()) return;
     state_->refuse_if_captured();
     if (how == kiln::wait::sleep) return record().synchronize(how);
@@ -70,6 +72,7 @@ KILN_API void stream::wait(const event& point) const {
     if (!earlier) return;
     detail::refuse_while_recording("waiting for an event from outside");
     state_->refuse_if_captured();
+    detail::flush_batch();
     state_->wait_for(*earlier);
 }
 
@@ -78,6 +81,11 @@ KILN_API CUstream_st* stream::native() const noexcept { return state_->expose();
 KILN_API stream_scope::stream_scope(const stream& target) noexcept
     : target_(target), outer_(std::exchange(detail::scoped_stream, &target_)) {}
 
-KILN_API stream_scope::~stream_scope() { detail::scoped_stream = outer_; }
+KILN_API stream_scope::~stream_scope() {
+    // Its owner may now destroy it, or capture it.
+    if (detail::batching.stream == &state_of(target_) && state_of(target_).is_exposed())
+        detail::flush_batch();
+    detail::scoped_stream = outer_;
+}
 
 } // namespace kiln

@@ -10,6 +10,7 @@ namespace detail {
 
 inline std::shared_ptr<CUevent_st> record_timestamp(const stream_state& stream) {
     const native_context& context = stream.context.native;
+    flush_batch();
     if (context.is_host()) return nullptr;
     stream.refuse_if_captured();
     const active_context cuda{context};
@@ -29,6 +30,7 @@ KILN_API timer::timer() : stream_(stream::current()), start_(detail::record_time
 
 KILN_API std::chrono::duration<double> timer::elapsed() const {
     detail::refuse_while_recording("timer::elapsed");
+    detail::flush_batch_and_throw();
     if (!start_) return std::chrono::steady_clock::now() - host_start_;
     const auto stop = detail::record_timestamp(state_of(stream_));
     const detail::active_context cuda{state_of(stream_).context.native};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <kiln/exec/cuda/kernel/argument_list.hpp>
-#include <kiln/runtime/order/submit.hpp>
+#include <kiln/exec/cuda/kernel/transcript.hpp>
 
 #include <bit>
 #include <cstring>
@@ -11,11 +11,13 @@ namespace kiln::detail {
 /// The bytes of a struct, for one launch. It holds that launch's scratch memory.
 class argument_packer final : public argument_list {
 public:
-    /// The memory behind each array and pointer joins `accesses`.
-    argument_packer(stream_state& stream, std::vector<access>& accesses, bool has_wide_indices)
-        : stream_(stream), accesses_(accesses), has_wide_indices_(has_wide_indices) {}
+    /// The memory behind each array and pointer joins `accesses`. The notes' last launch, if there are any,
+    /// learns where the arguments come from.
+    argument_packer(stream_state& stream, std::vector<access>& accesses, bool has_wide_indices,
+                    transcript* notes = nullptr)
+        : stream_(stream), accesses_(accesses), has_wide_indices_(has_wide_indices), notes_(notes) {}
 
-    void* data() { return words_.data(); }
+    std::span<argument_word> words() { return {words_.data(), count_}; }
 
     void numbers(std::initializer_list<number> members) override {
         for (const number& each : members) add(each.value);
@@ -30,6 +32,7 @@ public:
     }
 
     void pointer(std::string_view, const region& memory, use intent) override {
+        if (notes_) notes_->note_argument(count_, memory.owner);
         add(memory.address);
         if (memory.owner) accesses_.push_back({memory.owner, intent});
     }
@@ -39,16 +42,20 @@ public:
     }
 
     void zeroed_scratch(std::string_view declaration, std::size_t bytes) override {
-        hold(declaration, bytes > 0 ? stream_.zeroed_scratch(bytes) : storage_ptr{});
+        storage_ptr zeros = bytes > 0 ? stream_.zeroed_scratch(bytes) : storage_ptr{};
+        if (notes_ && zeros) notes_->zeroed_scratch.push_back(transcript::memory::of(*zeros));
+        hold(declaration, std::move(zeros));
     }
 
     void array(char, const array_operand& operand, std::span<const int> axis_order, use intent) {
         accesses_.push_back({operand.memory, intent});
+        if (notes_) notes_->note_argument(count_, operand.memory);
         operand.is_counter ? add(operand.place.offset) : add(operand.address());
         for (const int axis : axis_order) add(operand.place.strides[axis]);
     }
 
     void scalar(char, const scalar_value& constant) {
+        if (notes_) notes_->note_argument(count_, constant.points_into, constant.label);
         std::memcpy(&words_[count_], constant.bytes.data(), constant.bytes.size());
         count_ += bytes_of(constant.type) > 8 ? 2U : 1U;
     }
@@ -59,7 +66,7 @@ public:
     void reaches(const indirect_access& table) { accesses_.push_back({table.memory, table.intent}); }
 
 private:
-    void add(auto word) { words_[count_++] = std::bit_cast<unsigned long long>(word); }
+    void add(auto word) { words_[count_++] = std::bit_cast<argument_word>(word); }
 
     void hold(std::string_view declaration, storage_ptr memory) {
         pointer(declaration, whole(memory), use::write);
@@ -83,11 +90,12 @@ private:
     stream_state& stream_;
     std::vector<access>& accesses_;
     bool has_wide_indices_;
+    transcript* notes_;
     std::array<storage_ptr, 2> held_;
     std::size_t held_count_ = 0;
     std::size_t count_ = 0;
-    /// Left uninitialised, and of a type that cannot alias the counts and strides, because each launch pays.
-    std::array<unsigned long long, 4096 / 8> words_;
+    /// Left uninitialised, because each launch pays.
+    std::array<argument_word, 4096 / 8> words_;
 };
 
 } // namespace kiln::detail
