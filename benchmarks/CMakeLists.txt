@@ -5,6 +5,12 @@ target_link_libraries(kiln_benchmark PRIVATE kiln::compiled)
 if(KILN_HAS_MATH_LIBRARIES)
     target_sources(kiln_benchmark PRIVATE library_workloads.cpp)
     target_compile_definitions(kiln_benchmark PRIVATE KILN_HAS_MATH_LIBRARIES)
+
+    set(program_files algebra bulk dynamics grid loop main)
+    list(TRANSFORM program_files REPLACE .+ programs/\\0.cpp)
+    add_executable(kiln_programs ${program_files})
+    set_target_properties(kiln_programs PROPERTIES UNITY_BUILD ON)
+    target_link_libraries(kiln_programs PRIVATE kiln::compiled)
 endif()
 
 if(KILN_INSTALL)

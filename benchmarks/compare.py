@@ -105,9 +105,10 @@ def table(figures: Figures) -> str:
         "|---|--:|---|",
         f"| geometric mean of the first {len(rows)} rows over their floors "
         f"| {statistics.geometric_mean(kiln[name]['ratio'] for name in rows):.3f} | |",
-        f"| graph_replay, µs a statement | {kiln['graph_replay']['us']:.2f} "
-        f"| with no graph {kiln['graph_replay']['unrecorded_us']:.2f} |",
     ]
+    for name in ["graph_replay", "fused_replay"]:
+        beside = f"in a batch {kiln[name]['batched_us']:.2f}, with neither {kiln[name]['unrecorded_us']:.2f}"
+        lines.append(f"| {name}, µs a statement | {kiln[name]['us']:.2f} | {beside} |")
     for name in ["small_launch", "allocate_and_free", "small_upload", "small_download"]:
         lines.append(f"| {name}, µs | {kiln[name]['us']:.3f} | the driver {kiln[name]['driver_us']:.3f} |")
     for way, rates in figures["peer_transfers"].items():

@@ -213,6 +213,7 @@ WORKLOADS = {
     "stack_3_columns": Workload(lambda xp, *pieces: xp.stack(pieces, 1), [(20_000_000,)] * 3),
     "stack_50_columns": Workload(lambda xp, *pieces: xp.stack(pieces, 1), [(1_000_000,)] * 50),
     "chain": Workload(lambda xp, a: (a * 2 + 1) * (a * 2), SQUARE),
+    "batched_chain": Workload(lambda xp, a: (a * 2 + 1) * (a * 2), SQUARE),
     "sine_series_10": Workload(partial(sine_series, 10), [(1 << 24,)]),
     "sine_series_100": Workload(partial(sine_series, 100), [(1 << 24,)], peers=(*EAGER, "JAX")),
     "runge_kutta": Workload(runge_kutta, SQUARE),

@@ -59,8 +59,8 @@ struct measurement {
 
 using report = std::vector<measurement>;
 
-/// The costs of launches, allocations and small copies beside the driver's own, of a statement in a graph,
-/// and the rates of large transfers.
+/// The costs of launches, allocations and small copies beside the driver's own, of a statement in a graph or
+/// a batch, and the rates of large transfers.
 report measure_overheads(const settings& run);
 
 /// Simple statements over many shapes and types, to find cliffs. Only cases whose name contains `filter` run.

@@ -118,19 +118,33 @@ report measure_transfers(const settings& run) {
     return {{"upload", {{"GBps", up}}, returned == host}, {"download", {{"GBps", down}}, returned == host}};
 }
 
-/// Each statement reads what the one before wrote, so none can overlap.
-measurement measure_graph(const settings& run) {
-    constexpr int statements = 200;
-    auto counts = kiln::zeros<int>({1024});
-    const auto chain = [&] {
-        for (int i = 0; i < statements; ++i) counts += 1;
+/// A loop whose statements each read what the one before wrote: as a graph, in a batch, and plainly. Each has
+/// a new scalar. They fuse unless they read through another view.
+measurement measure_loop(const char* name, bool is_mirrored, const settings& run) {
+    constexpr int statements = 1000;
+    std::array counts{kiln::zeros<unsigned>({1024}), kiln::zeros<unsigned>({1024})};
+    unsigned step = 0;
+    const auto loop = [&] {
+        for (std::size_t i = 0; i < statements; ++i) {
+            const kiln::gpu_array<unsigned>& before = counts[i % 2];
+            is_mirrored ? counts[1 - i % 2] += flip(before) ^ ++step : counts[1 - i % 2] += before ^ ++step;
+        }
     };
-    const kiln::graph recorded = kiln::graph::record(chain);
+    const auto batched = [&] {
+        const kiln::batch_scope batch;
+        loop();
+    };
+    const kiln::graph recorded = kiln::graph::record(loop);
     recorded.launch();
-    const bool is_right = counts.to_vector() == std::vector(1024, statements);
-    return {"graph_replay",
-            {{"us", microseconds_per_call([&] { recorded.launch(); }, run.calls) / statements},
-             {"unrecorded_us", microseconds_per_call(chain, run.calls) / statements}},
+    batched();
+    std::array<unsigned, 2> expected{};
+    for (unsigned i = 0; i < 2 * statements; ++i) expected[1 - i % 2] += expected[i % 2] ^ (i + 1);
+    const bool is_right = counts[0].to_vector() == std::vector(1024, expected[0]);
+    const int calls = (run.calls + 3) / 4;
+    return {name,
+            {{"us", microseconds_per_call([&] { recorded.launch(); }, calls) / statements},
+             {"batched_us", microseconds_per_call(batched, calls) / statements},
+             {"unrecorded_us", microseconds_per_call(loop, calls) / statements}},
             is_right};
 }
 
@@ -138,7 +152,8 @@ measurement measure_graph(const settings& run) {
 
 report measure_overheads(const settings& run) {
     report results = measure_transfers(run);
-    results.push_back(measure_graph(run));
+    results.push_back(measure_loop("graph_replay", true, run));
+    results.push_back(measure_loop("fused_replay", false, run));
     if (kiln::context::current().device().is_host()) return results;
 
     raw_driver driver;

@@ -269,9 +269,12 @@ prepared stacked_arrays(index shrink) {
         [=](index i) { return a[Axis == 0 ? i : i % Count * length + i / Count]; });
 }
 
+template <bool IsBatched>
 prepared chained_statements(index shrink) {
     const auto a = square_input(shrink);
     const auto call = [=] {
+        std::optional<kiln::batch_scope> batch;
+        if (IsBatched) batch.emplace();
         const kiln::gpu_array<float> t = a * 2, u = t + 1;
         return eval(u * t);
     };
@@ -347,7 +350,8 @@ std::vector<workload> spelling_workloads() {
             {"stack_500_long", stacked_arrays<500, 131'072, 0>},
             {"stack_3_columns", stacked_arrays<3, 20'000'000, 1>},
             {"stack_50_columns", stacked_arrays<50, 1'000'000, 1>},
-            {"chain", chained_statements},
+            {"chain", chained_statements<false>},
+            {"batched_chain", chained_statements<true>},
             {"sine_series_10", sine_series<10>},
             {"sine_series_100", sine_series<100>},
             {"runge_kutta", runge_kutta_step},
