@@ -66,9 +66,9 @@ void covariance(watch& w) {
 void mlp(watch& w) {
     const int batch = 8, s0 = w.pick(30000, 7), s1 = w.pick(10000, 6), s2 = w.pick(1000, 5);
     using mat = gpu_array<float>;
-    mat in = noise<float>({batch, 3}, 1), w1 = noise<float>({3, s0}, 2) - 0.5f, b1 = noise<float>({s0}, 3),
-        w2 = (noise<float>({s0, s1}, 4) - 0.5f) * 0.02f, b2 = noise<float>({s1}, 5),
-        w3 = (noise<float>({s1, s2}, 6) - 0.5f) * 0.02f, b3 = noise<float>({s2}, 7);
+    mat in = noise<float>({batch, 3}, 1), w1 = noise<float>({3, s0}, 2) - 0.5F, b1 = noise<float>({s0}, 3),
+        w2 = (noise<float>({s0, s1}, 4) - 0.5F) * 0.02F, b2 = noise<float>({s1}, 5),
+        w3 = (noise<float>({s1, s2}, 6) - 0.5F) * 0.02F, b3 = noise<float>({s2}, 7);
     w.start();
     auto x = maximum(matmul(in, w1) + b1, 0);
     x = maximum(matmul(x, w2) + b2, 0);

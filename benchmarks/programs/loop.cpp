@@ -45,7 +45,7 @@ void spmv_rows(watch& w) {
     arr value = noise({starts.back()}, 2), x = noise({width}, 3);
     w.start();
     arr y = kiln::empty({rows});
-    for (int i = 0; i < rows; ++i) {
+    for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
         const slice row{starts[i], starts[i + 1]};
         y(i) = dot(value(row), take(x, column(row)));
     }

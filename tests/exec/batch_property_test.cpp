@@ -64,7 +64,7 @@ private:
     }
 
     expr<T> formula(const array& first) {
-        const expr<T> a = seen(first), b = seen(any());
+        expr<T> a = seen(first), b = seen(any());
         const int number = 1 + (pick(3) + turn_) % 3;
         switch (pick(8)) {
         case 0: return astype<T>(a * b / 7);

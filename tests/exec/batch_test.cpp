@@ -312,7 +312,7 @@ TEST_CASE("a kept plan that merged equal terms is not used when their scalars di
     std::vector<gpu_array<std::int64_t>> gaps;
     const batch_scope batch;
     for (int k = 0; k < 12; ++k) {
-        gaps.push_back(sum(x % (k < 8 ? 2 : 4)) - sum(x % 2));
+        gaps.emplace_back(sum(x % (k < 8 ? 2 : 4)) - sum(x % 2));
         stream::current().synchronize();
     }
     CHECK((gaps[7].item() == 0 && gaps[8].item() == 40'000 && gaps[11].item() == 40'000));

@@ -13,10 +13,9 @@ inline std::string outline_of(const node& term, int depth = 3) {
         return term.as<scalar_value>() ? "scalar"
                                        : fmt::format("{}{}", name_of(term.type), to_string(term.extents));
     if (!called && !reduced) return outline_of(*term.operands[0], depth);
-    std::string operands;
-    for (const node* each : term.inputs())
-        operands =
-            depth == 0 ? "..." : operands + (operands.empty() ? "" : ", ") + outline_of(*each, depth - 1);
+    std::string operands = depth == 0 ? "..." : outline_of(*term.operands[0], depth - 1);
+    for (std::size_t i = 1; i < term.arity && depth > 0; ++i)
+        operands += ", " + outline_of(*term.operands[i], depth - 1);
     return fmt::format("{}({})", called ? called->function->name : reduced->function->name, operands);
 }
 

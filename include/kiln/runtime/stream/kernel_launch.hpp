@@ -57,7 +57,8 @@ struct held_launch {
 
     template <class Use>
     auto with_call(argument_word* arguments, Use use) const {
-        std::array<void*, 2> parameters{arguments, arguments + first_words};
+        argument_word* const second = arguments + first_words;
+        std::array<void*, 2> parameters{arguments, second};
         return use(kernel_launch{*kernel, size, parameters.data()});
     }
 };
