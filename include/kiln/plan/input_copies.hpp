@@ -5,6 +5,9 @@
 
 namespace kiln::detail {
 
+/// A GPU copies about this much in the time of one launch.
+inline constexpr std::int64_t bytes_per_launch = 4 << 20;
+
 /// Copies the inputs that a program would overwrite, where that is cheaper than sending its results through
 /// temporaries.
 class input_copies {
@@ -21,9 +24,6 @@ public:
     void clear() { copies_.clear(); }
 
 private:
-    /// A GPU copies about this much in the time of one launch.
-    static constexpr std::int64_t bytes_per_launch = 4 << 20;
-
     /// The program's extents along which the array has different elements.
     static shape own_extents(const program& code, const array_operand& array) {
         shape extents;

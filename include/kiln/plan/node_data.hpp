@@ -145,6 +145,12 @@ inline void attach(std::string_view operation, node& parent, node_ptr operand) {
     parent.operands[parent.arity++] = operand.detach();
 }
 
+/// Null for all but an array that has elements.
+inline storage* storage_of(const node& value) {
+    const auto* array = value.as<node::leaf>();
+    return array ? array->memory.get() : nullptr;
+}
+
 /// What a store stands for. A computed operand is itself the stage, so that its other uses read it too.
 inline const node& stage_behind(const node& value) {
     return value.as<node::store>() && value.operands[0]->arity > 0 ? *value.operands[0] : value;

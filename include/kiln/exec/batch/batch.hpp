@@ -161,8 +161,8 @@ private:
     }
 
     static void for_each_storage(const queued_statement& statement, auto visit) {
-        for (const queued_statement::read& each : statement.reads) visit(*memory_of(*each.array));
-        visit(*memory_of(*statement.target));
+        for (const queued_statement::read& each : statement.reads) visit(*storage_of(*each.array));
+        visit(*storage_of(*statement.target));
     }
 
     static void throw_if_unwritten(const queued_statement& statement) {

@@ -142,7 +142,7 @@ private:
     }
 
     static bool overlap(const node& a, const node& b) {
-        return memory_of(a) == memory_of(b) && may_overlap(a, b);
+        return storage_of(a) == storage_of(b) && may_overlap(a, b);
     }
 
     bool find_source(std::size_t index, std::size_t read) {

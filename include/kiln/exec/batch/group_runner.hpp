@@ -113,7 +113,7 @@ private:
     }
 
     static error_ptr failure_of(const node& array) {
-        storage& memory = *memory_of(array);
+        storage& memory = *storage_of(array);
         if (!memory.may_be_unwritten()) return nullptr;
         const std::lock_guard lock{memory.mutex};
         return memory.why_unwritten();
@@ -134,7 +134,7 @@ private:
     static void leave_unwritten(const fused_group& group, const error_ptr& cause) {
         for (std::size_t i = 0; i < group.members.size(); ++i) {
             if (!group.is_stored(i)) continue;
-            storage& memory = *memory_of(*group.members[i].target);
+            storage& memory = *storage_of(*group.members[i].target);
             const std::lock_guard lock{memory.mutex};
             memory.leave_unwritten(cause);
         }

@@ -24,10 +24,10 @@ public:
         };
         if (recording) return nullptr;
         for (const queued_statement::read& each : statement.reads) {
-            const storage* memory = memory_of(*each.array);
+            const storage* memory = storage_of(*each.array);
             if (is_contested(memory, use::read)) return memory;
         }
-        const storage* written = memory_of(*statement.target);
+        const storage* written = storage_of(*statement.target);
         return is_contested(written, use::write) ? written : nullptr;
     }
 
@@ -117,7 +117,7 @@ private:
     }
 
     entry& entry_for(const node& array, use intent) {
-        storage* memory = memory_of(array);
+        storage* memory = storage_of(array);
         auto* held = const_cast<entry*>(find(memory));
         if (!held) {
             if (count_ == entries_.size()) entries_.emplace_back();
@@ -141,9 +141,7 @@ private:
         for (view& each : held.views) {
             if (each.offset == elements.place.offset && is_same(*each.array)) return each;
         }
-        node_ptr own = make_node(elements, array.type, array.extents, array.size);
-        own->context = array.context;
-        own->is_flat = array.is_flat;
+        node_ptr own = make_leaf(elements, array.type, array.extents, array.size, array.context);
         ++view_count_;
         return held.views.emplace_back(view{std::move(own), elements.place.offset});
     }

@@ -67,15 +67,10 @@ private:
         }
     }
 
-    static const std::byte* first_of(const node& array) {
-        return memory_of(array)->address +
-               array.as<node::leaf>()->place.offset * static_cast<std::int64_t>(bytes_of(array.type));
-    }
-
     static std::size_t slot_of(const node& array, std::vector<bound_array>& arrays) {
         const auto slot = static_cast<std::size_t>(
-            std::ranges::find(arrays, memory_of(array), &bound_array::memory) - arrays.begin());
-        if (slot == arrays.size()) arrays.push_back({memory_of(array), first_of(array)});
+            std::ranges::find(arrays, storage_of(array), &bound_array::memory) - arrays.begin());
+        if (slot == arrays.size()) arrays.push_back({storage_of(array), region_of(array).address});
         return slot;
     }
 
@@ -92,7 +87,8 @@ private:
         arrays_.clear();
         for_each_array(group, [&](const node& array) {
             const std::size_t slot = slot_of(array, arrays_);
-            key_.push_back(static_cast<std::uint64_t>(first_of(array) - arrays_[slot].origin) << 12U | slot);
+            key_.push_back(
+                static_cast<std::uint64_t>(region_of(array).address - arrays_[slot].origin) << 12U | slot);
         });
     }
 

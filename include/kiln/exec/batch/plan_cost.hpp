@@ -18,7 +18,6 @@ public:
     }
 
 private:
-    static constexpr double bytes_per_launch = 4 << 20;
     static constexpr double instructions_per_byte = 10;
 
     void note(const program& kernel, const schedule&) override {
@@ -35,7 +34,7 @@ private:
             [&](const array_operand& target) { bytes += static_cast<double>(kernel.footprint(target)); });
         const double instructions =
             static_cast<double>(kernel.points()) * static_cast<double>(instructions_in(kernel));
-        total_ += bytes_per_launch + std::max(bytes, instructions / instructions_per_byte);
+        total_ += double{bytes_per_launch} + std::max(bytes, instructions / instructions_per_byte);
     }
 
     double total_ = 0;

@@ -9,11 +9,6 @@ namespace kiln::detail {
 using serial = std::uint64_t;
 inline constexpr serial forever = std::numeric_limits<serial>::max();
 
-inline storage* memory_of(const node& value) {
-    const auto* array = value.as<node::leaf>();
-    return array ? array->memory.get() : nullptr;
-}
-
 /// An assignment, taken apart. It holds none of the user's nodes, and needs nodes again only if it is
 /// planned.
 struct queued_statement {

@@ -40,7 +40,7 @@ private:
     static constexpr std::uint8_t refused = 255;
 
     static bool is_private(const node& array) {
-        const storage* memory = memory_of(array);
+        const storage* memory = storage_of(array);
         return memory && memory->is_private();
     }
 
@@ -110,7 +110,7 @@ private:
             append(listed, kind::scalar, statement_->scalars, *constant);
             return true;
         }
-        if (memory_of(next)) {
+        if (storage_of(next)) {
             append(listed, kind::read, statement_->reads, queued_statement::read{&next});
             add_array(next);
             return is_private(next);

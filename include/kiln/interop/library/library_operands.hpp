@@ -8,8 +8,6 @@
 
 namespace kiln::detail {
 
-inline storage* storage_of(const node& array) { return array.as<node::leaf>()->memory.get(); }
-
 /// The address of element (0, ..., 0), or null if there is none.
 inline std::byte* first_element(const node& array) {
     if (array.size == 0) return nullptr;

@@ -23,7 +23,7 @@ KILN_API loan::loan(storage* memory, use intent, const stream& user)
     follow_batches({&used, 1});
     const locked_accesses locked{{&used, 1}};
     queue.launch_held();
-    for (const access& each : locked) each.memory->order(queue, intent);
+    locked.order(queue);
     ++memory->history->loans;
 }
 
