@@ -103,14 +103,20 @@ TEST_CASE("random dataflows give what a plain loop gives") {
     for (unsigned seed = 0; seed < 5; ++seed) {
         std::vector<gpu_array<unsigned>> arrays;
         std::vector<unsigned> expected;
-        for (unsigned i = 0; i < 8; ++i) arrays.push_back(full({2}, expected.emplace_back(i)));
+        // Stores of different ranks do not share a kernel, so the graph keeps branches.
+        for (unsigned i = 0; i < 8; ++i) {
+            std::vector<std::int64_t> extents(i, 1);
+            extents.push_back(2);
+            arrays.push_back(to_gpu(std::vector(2, expected.emplace_back(i)), shape{extents}));
+        }
         std::mt19937 next{seed};
         std::vector<std::array<std::size_t, 3>> steps(40);
         for (auto& each : steps) each = {next() % 8, next() % 8, next() % 8};
 
         const graph g = graph::record([&] {
-            for (const auto [to, a, b] : steps) arrays[to] = arrays[a] * 3U + arrays[b];
+            for (const auto [to, a, b] : steps) arrays[to].assign(arrays[a] * 3U + arrays[b]);
         });
+        CHECK(g.depth() < g.size());
         CHECK(g.size() < std::ssize(steps));
         for (int round = 0; round < 2; ++round) {
             const stream_scope on{stream{}};
