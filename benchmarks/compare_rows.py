@@ -9,7 +9,7 @@ import tempfile
 
 from compare import json_from, number
 
-PEERS = ["CuPy", "PyTorch", "torch.compile", "JAX"]
+PEERS = ["CuPy", "PyTorch", "torch.compile", "JAX", "By hand"]
 
 
 def main() -> None:
@@ -29,10 +29,14 @@ def main() -> None:
         if name == "sweep":
             continue
         work = group_peers.workload_named(name)
-        times = peers.time_peers(work, True, name.startswith("small")) if work else peers.time_workload(name)
+        times = peers.time_peers(work, True, name.startswith("small")) if work else {}
+        if name in peers.WORKLOADS:
+            times = peers.time_workload(name)
+        if "by_hand_us" in own:
+            times["By hand"] = own["by_hand_us"]
         cells = map(number, [own["first_call_ms"], own.get("floor_us"), own["us"], *map(times.get, PEERS)])
-        ratio = own["us"] / min(times.values())
-        print(f"| {name} | {own.get('kernels', '')} | {' | '.join(cells)} | {ratio:.2f} |", flush=True)
+        ratio = f"{own['us'] / min(times.values()):.2f}" if times else ""
+        print(f"| {name} | {own.get('kernels', '')} | {' | '.join(cells)} | {ratio} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from functools import partial
 
 import cupy
 import jax
+import lambda_peers
 import torch
 from cupyx.scipy import ndimage
 from peers import Array, Module, Workload, cast, stencil
@@ -170,6 +171,7 @@ def workload_named(name: str) -> Workload | None:
 
 
 WORKLOADS = {
+    **lambda_peers.WORKLOADS,
     "gaussian": by_cupy(lambda a: ndimage.gaussian_filter(a, 2), IMAGE),
     "sobel_magnitude": by_cupy(lambda a: cupy.hypot(ndimage.sobel(a, 0), ndimage.sobel(a, 1)), IMAGE),
     "median_3x3": by_cupy(lambda a: ndimage.median_filter(a, 3), IMAGE),

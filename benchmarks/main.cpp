@@ -1,6 +1,7 @@
 // Times workloads against their floors: the fewest bytes that each must move, over the copy rate of the same
 // run.
 
+#include "by_hand.hpp"
 #include "measure.hpp"
 #include "workload.hpp"
 
@@ -19,6 +20,21 @@ double measure_copy_rate(const settings& run) {
            microseconds_per_call([&] { kiln::copy(source, target); }, run.calls);
 }
 
+double time_of(const prepared& work, const settings& run) {
+    const bool is_slow = microseconds_of(work.call) > 5000;
+    return microseconds_per_call(work.call, is_slow ? 1 : run.calls * (work.bytes > 0 ? 1 : 100));
+}
+
+/// With NVRTC's defaults, and then rounding each product as kiln does.
+void add_times_by_hand(measurement& result, const prepared& work, const settings& run) {
+    for (const auto& [figure, option] :
+         {std::pair{"by_hand_us", "--fmad=true"}, {"unfused_by_hand_us", "--fmad=false"}}) {
+        const prepared peer = work.by_hand(kiln::kernel_module{hand_written_kernels, {option}});
+        result.is_right = result.is_right && peer.error() <= peer.tolerance;
+        result.figures.emplace_back(figure, time_of(peer, run));
+    }
+}
+
 measurement measure(const workload& chosen, const settings& run) {
     const prepared work = chosen.prepare(run.shrink);
     kiln::stream::current().synchronize();
@@ -30,9 +46,7 @@ measurement measure(const workload& chosen, const settings& run) {
     const auto peak = static_cast<double>(pool.stats().peak_in_use - bytes_before) / (1 << 20);
     const auto launches = static_cast<double>(kiln::stats().launches - launches_before);
     const bool is_right = work.error() <= work.tolerance;
-    const bool is_slow = microseconds_of(work.call) > 5000;
-    const double time =
-        microseconds_per_call(work.call, is_slow ? 1 : run.calls * (work.bytes > 0 ? 1 : 100));
+    const double time = time_of(work, run);
 
     measurement result{
         std::string{chosen.name},
@@ -41,6 +55,7 @@ measurement measure(const workload& chosen, const settings& run) {
     const double floor = static_cast<double>(work.bytes) / run.copy_rate;
     if (floor > 0)
         result.figures.insert(result.figures.end(), {{"floor_us", floor}, {"ratio", time / floor}});
+    if (work.by_hand && !kiln::context::current().device().is_host()) add_times_by_hand(result, work, run);
     return result;
 }
 
@@ -60,8 +75,10 @@ void print(const report& results, bool as_json) {
     fmt::print("{}{}\n", text, as_json ? "}" : "");
 }
 
-const std::map<std::string_view, std::vector<workload>> groups{
-    {"spellings", spelling_workloads()}, {"reuse", reuse_workloads()}, {"filters", filter_workloads()}};
+const std::map<std::string_view, std::vector<workload>> groups{{"spellings", spelling_workloads()},
+                                                               {"reuse", reuse_workloads()},
+                                                               {"filters", filter_workloads()},
+                                                               {"lambdas", lambda_workloads()}};
 
 std::vector<workload> all_workloads() {
     std::vector<workload> known = workloads();
@@ -131,7 +148,7 @@ int main(int argc, char** argv) {
         return 1;
     }
     fmt::print(stderr, "usage: kiln_benchmark [--json] [--quick] [NAME...]\n--quick uses sizes that only "
-                       "check results.\ngroups: spellings reuse filters\nnames:");
+                       "check results.\ngroups: spellings reuse filters lambdas\nnames:");
     for (const workload& each : all_workloads()) fmt::print(stderr, " {}", each.name);
     fmt::print(stderr, " einsum overheads sweep sweep=TEXT\n");
     return 2;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <kiln/runtime.hpp>
+
 #include <cstdint>
 #include <functional>
 #include <string_view>
@@ -16,6 +18,8 @@ struct prepared {
     /// The largest relative error of a call's result against a plain loop on the host.
     std::function<double()> error;
     double tolerance = 1e-5;
+    /// The same work by the kernels of by_hand.hpp, if they have it.
+    std::function<prepared(const kiln::kernel_module&)> by_hand{};
 };
 
 struct workload {
@@ -30,6 +34,7 @@ const std::vector<workload>& workloads();
 std::vector<workload> spelling_workloads();
 std::vector<workload> reuse_workloads();
 std::vector<workload> filter_workloads();
+std::vector<workload> lambda_workloads();
 
 std::vector<workload> with_algorithm_workloads(std::vector<workload> list);
 

@@ -1,4 +1,4 @@
-foreach(example kmeans lattice_boltzmann logistic_regression monte_carlo n_body own_functions picture streams)
+foreach(example kmeans lattice_boltzmann logistic_regression mandelbrot monte_carlo n_body own_functions picture streams)
     add_executable(${example} ${example}.cpp)
     target_link_libraries(${example} PRIVATE kiln::compiled)
 endforeach()

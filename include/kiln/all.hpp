@@ -8,6 +8,7 @@
 #include <kiln/gl.hpp>
 #include <kiln/ipc.hpp>
 #include <kiln/kiln.hpp>
+#include <kiln/loops.hpp>
 #include <kiln/products.hpp>
 #include <kiln/runtime.hpp>
 #include <kiln/windows.hpp>

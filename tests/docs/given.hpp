@@ -29,6 +29,10 @@ constexpr unsigned GL_TEXTURE_2D = 0x0de1;
 void old_function(float*, CUstream_st*);
 void send(const std::string&, const std::string&);
 
+namespace functions_page {
+extern kiln::gpu_array<float> k, y;
+kiln::expr<float> costly(const kiln::expr<float>&);
+} // namespace functions_page
 namespace interop_page {
 extern DLManagedTensorVersioned* in;
 }

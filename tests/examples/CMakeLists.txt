@@ -10,6 +10,9 @@ set(flow lattice_boltzmann flow.ppm 48 60 ${CMAKE_CURRENT_SOURCE_DIR}/densities.
 add_device_test(example.lattice_boltzmann any ${flow})
 add_stand_in_test(stand_in.example.lattice_boltzmann plain ${flow})
 
+add_device_test(example.mandelbrot any mandelbrot mandelbrot.ppm 400)
+set_tests_properties(example.mandelbrot PROPERTIES PASS_REGULAR_EXPRESSION "area of 1\\.5[01].*wrote mandelbrot")
+
 add_device_test(gpu.second_run_compiles_nothing gpu ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:kmeans>
                 -DDATA=${PROJECT_SOURCE_DIR}/examples/data/digits.npy -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/second_run
                 -P ${CMAKE_CURRENT_SOURCE_DIR}/second_run.cmake)

@@ -23,6 +23,13 @@ struct elementwise_function {
     takes types;
     node_ptr (*real)(const term& a, const term& b);
     number (*plain)(dtype type, number a, number b);
+
+    std::string spelled(const std::string& a, const std::string& b) const {
+        std::string whole;
+        for (const char letter : text)
+            whole += letter == 'A' ? a : letter == 'B' ? b : std::string(1, letter);
+        return whole;
+    }
 };
 
 struct reducing_function {

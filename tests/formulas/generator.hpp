@@ -1,6 +1,6 @@
 #pragma once
 
-#include "functions.hpp"
+#include "lambdas.hpp"
 #include "window.hpp"
 
 namespace formulas {
@@ -16,12 +16,13 @@ public:
 
     term make(dtype type, const indices& extents, int depth) {
         static constexpr std::array kinds{
-            &generator::elementwise, &generator::elementwise,   &generator::elementwise,
-            &generator::with_scalar, &generator::of_other_type, &generator::viewed,
-            &generator::reshaped,    &generator::stretched,     &generator::reduced,
-            &generator::reduced,     &generator::folded,        &generator::folded,
-            &generator::taken,       &generator::rolled,        &generator::padded,
-            &generator::repeated,    &generator::nested_stencil};
+            &generator::elementwise, &generator::elementwise,    &generator::elementwise,
+            &generator::with_scalar, &generator::of_other_type,  &generator::viewed,
+            &generator::reshaped,    &generator::stretched,      &generator::reduced,
+            &generator::reduced,     &generator::folded,         &generator::folded,
+            &generator::taken,       &generator::rolled,         &generator::padded,
+            &generator::repeated,    &generator::nested_stencil, &generator::looped,
+            &generator::branched,    &generator::in_order};
         const auto shared = std::find_if(made_.begin(), made_.end(), [&](const term& earlier) {
             return earlier.extents() == extents && random_.one_in(5);
         });
@@ -45,10 +46,7 @@ public:
         if (x.type() == type) return x;
         model plain = x.plain;
         for (number& each : plain.values) each = converted(x.type(), type, each);
-        const auto convert = [&]<class From>(From) {
-            return with_type(type, [&]<class To>(To) { return node_of(astype<To>(x.as<From>())); });
-        };
-        return code_.add(with_type(x.type(), convert), std::move(plain),
+        return code_.add(converted_node(x.real, type), std::move(plain),
                          fmt::format("astype<{}>({})", spelling(type), x.name));
     }
 
@@ -72,20 +70,17 @@ private:
         const bool is_swapped = takes_both() && random_.one_in(3);
         const term &first = is_swapped ? b : a, &second = is_swapped ? a : b;
 
-        std::string text;
-        for (const char letter : function->text)
-            text += letter == 'A' ? first.name : letter == 'B' ? second.name : std::string(1, letter);
         const auto element = [&](const indices& at) {
             return function->plain(a.type(), first.plain[at], second.plain[at]);
         };
-        return code_.add(function->real(first, second), model::of(a.extents(), element), text);
+        return code_.add(function->real(first, second), model::of(a.extents(), element),
+                         function->spelled(first.name, second.name));
     }
 
     term elementwise(dtype type, const indices& extents, int depth) {
         const term a = make(type, extents, depth);
         if (random_.one_in(4)) return combine(a, a, false);
-        const indices other = random_.broadcastable_to(extents);
-        return combine(a, make(type, other, random_.below(depth + 1)), true);
+        return combine(a, beside(type, extents, depth), true);
     }
 
     term with_scalar(dtype type, const indices& extents, int depth) {
@@ -269,8 +264,41 @@ private:
         return x;
     }
 
+    /// One result of a lambda's call, or both together. The other may turn up elsewhere.
+    term use_results(dtype type, const lambda_forms::both& results) {
+        const std::size_t first = random_.below(std::size_t{2});
+        const term other = made_.emplace_back(as_type(type, results[1 - first]));
+        return random_.one_in(2) ? results[first] : combine(as_type(type, results[first]), other, true);
+    }
+
+    term beside(dtype type, const indices& extents, int depth) {
+        const indices own = random_.broadcastable_to(extents);
+        return make(type, own, random_.below(depth + 1));
+    }
+
+    term looped(dtype type, const indices& extents, int depth) {
+        const term x = make(type, extents, depth), y = beside(type, extents, depth);
+        return use_results(type, lambdas_.loop(x, y, beside(type, extents, depth)));
+    }
+
+    term branched(dtype type, const indices& extents, int depth) {
+        const term condition = make(dtype::boolean, extents, depth), x = beside(type, extents, depth);
+        return use_results(type, lambdas_.branch(condition, x, beside(type, extents, depth)));
+    }
+
+    term in_order(dtype type, const indices& extents, int depth) {
+        if (extents.empty()) return leaf(type, extents);
+        const std::size_t axis = random_.below(extents.size());
+        const bool is_scan = random_.one_in(2);
+        const term x = make(type, extents, depth);
+        const term found =
+            use_results(type, lambdas_.latest(x, beside(dtype::u8, extents, depth), axis, is_scan));
+        return is_scan ? found : combine(x, as_type(type, found), true);
+    }
+
     dice& random_;
     listing& code_;
+    lambda_forms lambdas_{random_, code_};
     std::vector<term> arrays_;
     std::vector<term> made_;
 };

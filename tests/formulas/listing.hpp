@@ -8,7 +8,7 @@ namespace formulas {
 class listing {
 public:
     static constexpr std::string_view preamble = R"(#include <kiln/exec/cuda/launch.hpp>
-#include <kiln/kiln.hpp>
+#include <kiln/loops.hpp>
 
 using namespace kiln;
 

@@ -43,6 +43,12 @@ auto with_type(dtype type, Use use) {
     }
 }
 
+inline kiln::detail::node_ptr converted_node(const kiln::detail::node_ptr& value, dtype type) {
+    return with_type(type_in(*value), [&]<class From>(From) {
+        return with_type(type, [&]<class To>(To) { return node_of(astype<To>(kiln::expr<From>{value})); });
+    });
+}
+
 inline std::string spelling(dtype type) {
     if (type == dtype::boolean) return "bool";
     if (is_floating(type)) return type == dtype::f16 ? "half" : type == dtype::f32 ? "float" : "double";

@@ -23,6 +23,7 @@ inline bool is_worth_storing_to_gather(const node& source, std::int64_t gathered
     for (std::vector<const node*> work{&source}; !work.empty();) {
         const node& next = *work.back();
         work.pop_back();
+        if (next.is_call_of(operation_kind::loop) && source.size <= 4 * gathered) return true;
         for (const node* operand : next.inputs()) {
             const bool is_new = seen.insert(operand).second;
             if (operand->as<node::address>()) {

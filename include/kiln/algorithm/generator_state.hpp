@@ -51,4 +51,7 @@ private:
     std::uint64_t copied_in_ = 0;
 };
 
+/// In a loop's body, a draw would give the same numbers at every turn.
+void refuse_draw_while_tracing(std::string_view operation);
+
 } // namespace kiln::detail

@@ -123,4 +123,11 @@ KILN_API std::array<node_ptr, 3> generator_state::words(std::string_view operati
     return recorded_replay().words();
 }
 
+KILN_API void refuse_draw_while_tracing(std::string_view operation) {
+    if (!active_tracing || !active_tracing->repeats) return;
+    active_tracing->refuse(operation,
+                           "draws random numbers, which would be the same at every turn; draw {turns, n} "
+                           "of them beforehand, which stores nothing, and take(draws, i, 0, kiln::clamp)");
+}
+
 } // namespace kiln::detail

@@ -27,7 +27,7 @@ KILN_API node_ptr bincount(const index_expr& bins, const node_ptr& weights, std:
     if (least_length < 0) throw value_error(fmt::format("bincount: minlength {} is negative", least_length));
     if (bins.size() == 0) return count_in_bins("bincount", bins, weights, least_length);
 
-    refuse_while_recording("bincount");
+    refuse_unless_host_may_read("bincount");
     const stream_scope together =
         on_device_of("bincount", {node_of(bins), weights ? weights : node_of(bins)});
     // As unsigned numbers, the negative ones are the largest.

@@ -31,7 +31,7 @@ public:
     /// Throws for the first index that is out of range.
     void check(const index_expr& indices) const {
         if (indices.size() == 0) return;
-        refuse_while_recording(how_.operation);
+        refuse_unless_host_may_read(how_.operation);
         const expr<bool> is_outside = indices < -extent_ || indices >= extent_;
         if (!any_of(is_outside).item()) return;
         const std::int64_t index = index_expr{gather_flat(node_of(indices), argmax(is_outside))}.item();

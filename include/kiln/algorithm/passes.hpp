@@ -27,11 +27,11 @@ inline kernel_form form_for(const program& code, int width, const context_state&
 }
 
 /// For a kernel whose tile waits in shared memory, beside `other_bytes`. A block must leave room for another.
-inline void fit_tile_to_shared_memory(kernel_form& form, dtype held, std::size_t other_bytes,
+inline void fit_tile_to_shared_memory(kernel_form& form, std::size_t held_bytes, std::size_t other_bytes,
                                       const context_state& where) {
     const schedule_limits limits = limits_for(where);
     const auto resident = [&] {
-        const std::size_t bytes = static_cast<std::size_t>(form.tile_size()) * bytes_of(held) + other_bytes;
+        const std::size_t bytes = static_cast<std::size_t>(form.tile_size()) * held_bytes + other_bytes;
         return limits.resident(form.resident_blocks, form.threads, static_cast<std::int64_t>(bytes));
     };
     while (form.unroll > 1 && resident() < 2) form.unroll /= 2;
@@ -90,7 +90,7 @@ private:
 class reported_number {
 public:
     reported_number(std::string_view operation, context_state& where) : where_(where) {
-        refuse_while_recording(operation);
+        refuse_unless_host_may_read(operation);
         memory_ = allocate_pinned_storage(where, sizeof(std::int64_t));
         std::memset(address_of(memory_.get()), 0, sizeof(std::int64_t));
     }
@@ -112,12 +112,11 @@ private:
 };
 
 /// Calls `work(code)` in stream order, as the host device's launch.
-template <class Work>
-void launch_on_host(const program& code, std::initializer_list<access> besides, stream_state& stream,
-                    Work work) {
+template <class Work, class Accesses = std::initializer_list<access>>
+void launch_on_host(const program& code, const Accesses& besides, stream_state& stream, Work work) {
     std::vector<access> accesses;
     list_accesses(code, accesses);
-    accesses.insert(accesses.end(), besides);
+    accesses.insert(accesses.end(), besides.begin(), besides.end());
     launch_on_host(stream, accesses, work, code);
 }
 

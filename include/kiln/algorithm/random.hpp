@@ -33,6 +33,7 @@ class generator {
     template <class Op, class... T>
     auto draw(std::string_view operation, const shape& extents, const expr<T>&... parameters) {
         using word = std::uint64_t;
+        detail::refuse_draw_while_tracing(operation);
         const detail::index_expr elements = detail::positions(operation, extents);
         const auto [seed_word, subsequence_word, position_word] = state_.words(operation);
         auto values = detail::call<Op, void, std::int64_t, word, word, word, T...>(

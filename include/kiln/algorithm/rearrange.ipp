@@ -72,7 +72,7 @@ KILN_API node_ptr repeat(const node_ptr& source, std::int64_t count, axis_or_fla
 }
 
 KILN_API node_ptr repeat(const node_ptr& source, const index_expr& counts, axis_or_flat axis) {
-    refuse_while_recording("repeat");
+    refuse_unless_host_may_read("repeat");
     const stream_scope together = on_device_of("repeat", {source, node_of(counts)});
     const int along = axis.is_flat ? 0 : checked_axis("repeat", axis.given, source->extents.rank());
     const std::int64_t extent = axis.is_flat ? source->size : source->extents[along];

@@ -3,12 +3,15 @@
 #include <kiln/algorithm/gather.hpp>
 #include <kiln/array/user_function.hpp>
 
+#include <tuple>
+
 // A scan runs along an axis, or with none given, through all elements in row-major order. Floating scans may
 // differ in their last digits from run to run.
 
 namespace kiln {
 
-template <scalar T>
+/// T is a scalar, or for a scan of tuples, a tuple of them.
+template <class T>
 struct exclusive_from {
     T initial;
 };
@@ -17,6 +20,10 @@ struct exclusive_t {
     /// `kiln::exclusive(100)` starts from 100.
     template <scalar T>
     constexpr exclusive_from<T> operator()(T initial) const {
+        return {initial};
+    }
+    template <scalar... T>
+    constexpr exclusive_from<std::tuple<T...>> operator()(const std::tuple<T...>& initial) const {
         return {initial};
     }
 };

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <kiln/algorithm/passes.hpp>
 #include <kiln/algorithm/scan.hpp>
-#include <kiln/algorithm/text/look_back.hpp>
-#include <kiln/algorithm/text/scan.hpp>
+#include <kiln/algorithm/scan_on_gpu.hpp>
 #include <kiln/core/config.hpp>
 #include <kiln/core/parallel.hpp>
+#include <kiln/exec/cuda/kernel/definition_writer.hpp>
 
 #include <numeric>
 
@@ -16,97 +15,42 @@ inline std::size_t value_bytes(const scan_request& request) {
     return request.fold ? request.fold->state_bytes : bytes_of(request.combine.result);
 }
 
-inline std::string_view values_text(const scan_request& request) {
-    return request.fold ? kernel_text::folded_values : kernel_text::plain_values;
-}
-
-inline const operation* plain_combine(const scan_request& request) {
-    return request.fold ? nullptr : &request.combine;
-}
-
-/// Scans the rows of a program, which follow one another in the result.
-inline void scan_along(const program& code, const scan_request& request, const node& result,
-                       stream_state& stream) {
-    kernel_form form = form_for(code, vector_of(request.combine.result), stream.context);
-    // A tile that waits needs few registers.
-    form.resident_blocks = code.inputs.size() > 4 || value_bytes(request) > 8 ? 3 : 4;
-    fit_tile_to_shared_memory(form, request.combine.result, 0, stream.context);
-    const std::int64_t tiles = ceil_div(result.size, form.tile_size());
-    const tile_chain chain{tiles, tiles, value_bytes(request), stream};
-    launch(
-        {.name = "scan",
-         .text = {values_text(request), kernel_text::warp_scans, kernel_text::tile_reading,
-                  kernel_text::tile_chain, kernel_text::parking, kernel_text::row_ends,
-                  request.is_rounded_sum ? kernel_text::nested_warp_scan : kernel_text::plain_warp_scan,
-                  kernel_text::scan_along},
-         .constants = {{"rounds", request.is_rounded_sum},
-                       {"rows_end_in_chunks", code.kept_rank() > 0 && code.reduced_size() % form.width != 0}},
-         .types = {{"element_t", request.combine.result}, {"result_t", result.type}},
-         .combine = plain_combine(request),
-         .fold = request.fold,
-         .job = {{"result_t* result", region_of(result), use::write},
-                 chain.claimed(),
-                 chain.statuses(),
-                 chain.group_statuses(),
-                 prefetch_lead(code.reduced_size() > form.tile_size() ? 1.5 : 1, stream)},
-         .blocks = tiles},
-        form, code, stream);
-}
-
-/// Scans lines that lie side by side in the result.
-inline void scan_down(const program& code, const scan_request& request, const node& result,
-                      stream_state& stream) {
-    const schedule_limits limits = limits_for(stream.context);
-    const int last_kept = code.kept_rank() - 1;
-    kernel_form form =
-        form_for(code, std::min(vector_of(request.combine.result), 4), last_kept, last_kept, limits);
-    form.unroll = std::min(form.unroll, 8);
-    form.chunks_stay_in_rows = code.extents[last_kept] % form.width == 0;
-    if (!form.chunks_stay_in_rows) {
-        // Each column then needs registers for an address of its own.
-        form.patterns = {};
-        form.resident_blocks = 2;
+/// The values of a scan into one array.
+class scanned_array final : public scanned_values {
+public:
+    scanned_array(const scan_request& request, const node& result) : request_(request), result_(result) {
+        element_bytes = bytes_of(request.combine.result);
+        total_bytes = value_bytes(request);
+        width = vector_of(request.combine.result);
+        rounds = request.is_rounded_sum;
     }
 
-    const std::int64_t bundles = ceil_div(code.kept_size(), form.width);
-    const std::int64_t length = code.reduced_size();
-    const job_member target{"result_t* result", region_of(result), use::write};
-    // One thread takes whole columns if they are short, or enough to keep the device busy.
-    if (length <= 8 * form.unroll || bundles >= limits.multiprocessors * form.threads * 2) {
-        return launch({.name = "scan_down",
-                       .text = {values_text(request), kernel_text::parking, kernel_text::columns,
-                                kernel_text::scan_down},
-                       .types = {{"element_t", request.combine.result}, {"result_t", result.type}},
-                       .combine = plain_combine(request),
-                       .fold = request.fold,
-                       .job = {target},
-                       .blocks = ceil_div(bundles, form.threads)},
-                      form, code, stream);
+    std::uint64_t fingerprint() const override {
+        return mixed(request_.fold ? request_.fold->fingerprint : request_.combine.fingerprint,
+                     static_cast<std::uint64_t>(result_.type));
     }
-    const std::size_t bundle_bytes = static_cast<std::size_t>(form.width) * value_bytes(request);
-    form.resident_blocks += form.chunks_stay_in_rows ? 1 : 0;
-    fit_tile_to_shared_memory(form, request.combine.result,
-                              static_cast<std::size_t>(form.threads) * bundle_bytes, stream.context);
-    const int across = power_of_two_above(bundles, form.threads / 32);
-    const std::int64_t strips = ceil_div(bundles, across);
-    const std::int64_t bands = ceil_div(length, form.threads / across * form.unroll);
-    const tile_chain chain{strips * bands, strips * across * bands, bundle_bytes, stream};
-    launch({.name = "scan_down_in_bands",
-            .text = {values_text(request), kernel_text::warp_scans, kernel_text::parking,
-                     kernel_text::columns, kernel_text::tile_chain, kernel_text::scan_down_in_bands},
-            .constants = {{"across", across}, {"rounds", request.is_rounded_sum}},
-            .types = {{"element_t", request.combine.result}, {"result_t", result.type}},
-            .combine = plain_combine(request),
-            .fold = request.fold,
-            .job = {target,
-                    chain.claimed(),
-                    chain.statuses(),
-                    chain.group_statuses(),
-                    {"strips", strips},
-                    {"bands", bands}},
-            .blocks = strips * bands},
-           form, code, stream);
-}
+
+    std::string text(definition_writer& definitions) const override {
+        const std::string own =
+            request_.fold
+                ? fmt::format("using fold_t = {};\n{}", definitions.reducer(*request_.fold),
+                              kernel_text::folded_values)
+                : fmt::format("__forceinline__ element_t combine(element_t a, element_t b) {{ return "
+                              "{}(a, b); }}\n{}",
+                              definitions.function(request_.combine), kernel_text::plain_values);
+        return fmt::format("using element_t = {};\nusing result_t = {};\n{}{}",
+                           definitions.type(request_.combine.result), definitions.type(result_.type), own,
+                           kernel_text::one_array);
+    }
+
+    void list_job(argument_list& list) const override {
+        list.pointer("void* result", region_of(result_), use::write);
+    }
+
+private:
+    const scan_request& request_;
+    const node& result_;
+};
 
 /// The program runs in row-major order. Threads share out the slabs of `length * columns` elements.
 inline void scan_on_host(const program& code, const scan_request& request, std::int64_t length,
@@ -143,8 +87,7 @@ KILN_API node_ptr scan(const node_ptr& values, const scan_request& request) {
                             : is_flat       ? axis_set::first(extents.rank())
                                             : axis_set::of(request.name, axis, extents.rank());
     feed({&values, 1}, extents, walked, where, [&](const program& code, stream_state& stream) {
-        if (!where.is_host())
-            return (columns > 1 && length > 1 ? scan_down : scan_along)(code, request, *result, stream);
+        if (!where.is_host()) return scan_on_gpu(code, scanned_array{request, *result}, columns, stream);
         const region target = region_of(*result);
         launch_on_host(
             code, {{target.owner, use::write}}, stream,

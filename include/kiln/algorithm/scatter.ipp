@@ -5,6 +5,7 @@
 #include <kiln/algorithm/select.hpp>
 #include <kiln/algorithm/sort.hpp>
 #include <kiln/algorithm/text/scatter.hpp>
+#include <kiln/plan/overlap.hpp>
 
 namespace kiln::detail {
 
@@ -86,17 +87,12 @@ inline void scatter_on_gpu(const program& code, const array_span& target, bool a
            form, code, stream);
 }
 
-inline bool may_read(const program& code, const storage* memory) {
-    const auto aliases = [&](const auto& operand) { return may_alias(operand.memory, memory); };
-    return std::any_of(code.inputs.begin(), code.inputs.end(), aliases) ||
-           std::any_of(code.reached.begin(), code.reached.end(), aliases);
-}
-
 KILN_API void scatter(const node_ptr& target, const index_expr& offsets, const node_ptr& values,
                       const operation* add) {
     const bool counts = !values;
     std::array fed{node_of(offsets), counts ? node_of(offsets) : values};
     context_state& where = device_of(add ? "add_at" : "put", {target, fed[0], fed[1]});
+    refuse_write_while_tracing(add ? "add_at" : "put", storage_of(*target));
     if (target->size == 0 || offsets.size() == 0) return;
     const array_span span{*target};
 

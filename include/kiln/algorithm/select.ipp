@@ -12,7 +12,7 @@ namespace kiln::detail {
 inline void select_on_gpu(const program& code, const node& result, const region& count,
                           stream_state& stream) {
     kernel_form form = form_for(code, std::min(vector_of(result.type), 8), stream.context);
-    fit_tile_to_shared_memory(form, result.type, 0, stream.context);
+    fit_tile_to_shared_memory(form, bytes_of(result.type), 0, stream.context);
     const std::int64_t tiles = ceil_div(code.kept_size(), form.tile_size());
     const operation& add = form.has_wide_indices ? operation_for<ops::add, std::int64_t, std::int64_t>
                                                  : operation_for<ops::add, std::int32_t, std::int32_t>;

@@ -18,7 +18,7 @@ namespace detail {
 
 template <class A>
 array_of<A> sorted_flat(const A& x) {
-    refuse_while_recording("unique");
+    refuse_unless_host_may_read("unique");
     return array_of<A>{sort(as_keys(x), {"unique"}).keys};
 }
 

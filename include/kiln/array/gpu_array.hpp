@@ -2,7 +2,7 @@
 
 #include <kiln/array/expr.hpp>
 #include <kiln/array/gpu_view.hpp>
-#include <kiln/runtime/order/recording.hpp>
+#include <kiln/runtime/order/tracing.hpp>
 
 // Released programs may write to a temporary array, so that can only be a warning.
 #define KILN_WRITES_A_COPY                                                                                   \

@@ -80,12 +80,12 @@ KILN_API node_ptr in_order(const node_ptr& source, element_order order) {
 }
 
 KILN_API void download(const node_ptr& source, void* target) {
-    refuse_while_recording("reading an array on the host");
+    refuse_unless_host_may_read("reading an array on the host");
     copy_elements(source, host_region(target, bytes_in(*source)), host_side::any_and_finished);
 }
 
 KILN_API void download_item(const node_ptr& source, void* target) {
-    refuse_while_recording("item");
+    refuse_unless_host_may_read("item");
     if (source->size != 1) {
         throw shape_error(
             fmt::format("item: shape {} has {} elements, not one; index or reduce it, or use to_vector",
@@ -110,7 +110,7 @@ KILN_API void download_item(const node_ptr& source, void* target) {
 }
 
 KILN_API void download_strided(const node_ptr& source, void* first, const strides& steps) {
-    refuse_while_recording("to_host");
+    refuse_unless_host_may_read("to_host");
     const axis_values checked = checked_strides("to_host", first, source->extents, steps);
     const strided_memory target{source->extents, checked, static_cast<std::int64_t>(bytes_of(source->type))};
     in_buffered_pieces(*as_contiguous(source), [&](std::int64_t start, std::int64_t count,

@@ -27,6 +27,7 @@ public:
 
     void run(const program& kernel) override { note(kernel, common_part(schedule_for(kernel))); }
     void run_routine(const node::routine&, std::span<const node* const>, const node&) override {}
+    void run_pass(const fed_pass&, const program&, std::span<const node* const>) override {}
 
     /// Returns the rules that fired.
     std::vector<std::string_view> rewrite_and_plan(std::span<const assignment> statement, bool are_new) {
@@ -56,7 +57,7 @@ public:
     struct launch {
         kernel_source source;
         std::string summary;
-        /// Nothing for a stencil or a routine.
+        /// Nothing for a stencil, a routine or a fed pass.
         std::optional<any_schedule> plan;
     };
 
@@ -95,6 +96,14 @@ private:
             shapes += (shapes.empty() ? "" : " and ") + to_string(each->extents);
         launches.push_back({{std::string{call.library}, {}, {}},
                             fmt::format("from {} to {}", shapes, to_string(result.extents)),
+                            {}});
+    }
+
+    void run_pass(const fed_pass& pass, const program& code, std::span<const node* const> results) override {
+        const auto stored = std::ranges::count_if(results, [](const node* each) { return each != nullptr; });
+        launches.push_back({{std::string{pass.name}, {}, {}},
+                            fmt::format("over {}, in order along {} elements, storing {} of its results",
+                                        to_string(code.extents), code.reduced_size(), stored),
                             {}});
     }
 };

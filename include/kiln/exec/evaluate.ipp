@@ -6,6 +6,10 @@
 
 namespace kiln::detail {
 
+inline void require_elements(std::string_view operation, const node& value) {
+    if (value.traced_in != 0) refuse_traced_value(operation, value.traced_in);
+}
+
 inline void run_or_queue(statement_runner& runner, std::span<const assignment> statement, bool are_new,
                          context_state& where) {
     batch* queued = open_batch();
@@ -21,6 +25,8 @@ KILN_API context_state& context_for(std::string_view operation, std::span<const 
 KILN_API void assign(std::span<const assignment> statement) {
     context_state* shared = nullptr;
     for (const auto [target, value] : statement) {
+        require_elements("assign", *value);
+        refuse_write_while_tracing("assign", storage_of(*target));
         // As in NumPy, the value may have more axes than the target if the extra ones have extent 1.
         std::span extents{value->extents.begin(), value->extents.end()};
         while (extents.size() > target->extents.size() && extents.front() == 1) extents = extents.subspan(1);
@@ -39,11 +45,13 @@ KILN_API void assign(const node& target, const node& value) {
 }
 
 KILN_API void assign_new(std::span<const assignment> statement, context_state& where) {
+    for (const assignment& each : statement) require_elements("eval", *each.value);
     const per_thread_level<statement_runner> runner;
     run_or_queue(*runner, statement, true, where);
 }
 
 KILN_API void evaluate(std::span<node_ptr> values) {
+    for (const node_ptr& each : values) require_elements("eval", *each);
     context_state& where = context_for("eval", values);
     const per_thread_level<statement_runner> runner;
     std::vector<assignment>& statement = runner->statement_buffer;
@@ -104,6 +112,7 @@ KILN_API void assign_with_shape(node_ptr& array, const node_ptr& value) {
         if (array.get() != value.get()) assign(*array, *value);
         return;
     }
+    if (array) refuse_write_while_tracing("assign", storage_of(*array));
     if (active_recorder) refuse_new_storage("assigning another shape", array);
     if (array) common_context("assign", array->context, value->context);
     array = evaluate(value);
@@ -111,12 +120,14 @@ KILN_API void assign_with_shape(node_ptr& array, const node_ptr& value) {
 
 KILN_API void feed(std::span<const node_ptr> values, const shape& extents, axis_set walked,
                    context_state& where, program_consumer consume) {
+    for (const node_ptr& each : values) require_elements("eval", *each);
     if (batch* queued = open_batch()) queued->make_way(where);
     const per_thread_level<statement_runner> runner;
     runner->feed(values, extents, walked, where, consume);
 }
 
 KILN_API std::string explain(std::span<const node_ptr> values) {
+    for (const node_ptr& each : values) require_elements("explain", *each);
     const context_state& where = context_for("explain", values);
     const dry_run notes{values,
                         where.is_host() ? schedule_limits{} : per_thread<launcher>::get().limits_for(where)};

@@ -104,6 +104,11 @@ private:
         call.run(call, operands, result);
     }
 
+    void run_pass(const fed_pass& pass, const program& code, std::span<const node* const> results) override {
+        pass.run(code, results, *stream_);
+        has_launched_ = true;
+    }
+
     void run_on_host(const program& kernel) {
         const auto launch = [this](const program& piece) {
             list_accesses(piece, accesses_);

@@ -69,7 +69,7 @@ inline std::string try_kernel() {
 } // namespace detail
 
 KILN_API diagnosis diagnose() {
-    detail::refuse_while_recording("diagnose");
+    detail::refuse_unless_host_may_read("diagnose");
     diagnosis found;
     const auto examine = [&](std::string_view part, std::string (*describe)()) {
         try {

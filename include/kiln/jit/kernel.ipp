@@ -25,6 +25,10 @@ KILN_API void kernel::queue(const launch_config& config, std::span<detail::kerne
         may_use_raw_pointers = may_use_raw_pointers || each.may_hold_pointer;
     }
 
+    if (detail::active_tracing)
+        detail::active_tracing->refuse(name(),
+                                       "launches a kernel, but is called only once, to build a formula");
+
     // A stream would keep such a kernel in its place, so a graph must too.
     detail::recorder* const separated = may_use_raw_pointers ? detail::active_recorder : nullptr;
     if (separated) separated->separate();

@@ -37,7 +37,8 @@ struct contraction {
     /// Nothing for a program of up to `small_points`.
     static std::optional<contraction> in(const program& code, std::int64_t small_points) {
         if (code.extents.rank() < 3 || code.points() <= small_points) return std::nullopt;
-        if ((!code.has_rows() && !code.is_reduction()) || !fits_one_kernel(code)) return std::nullopt;
+        if ((!code.has_rows() && !code.is_reduction()) || !fits_one_kernel(code) || code.has_loop())
+            return std::nullopt;
         contraction found;
         found.is_nested = code.has_rows() && code.is_reduction();
         if (found.try_inner_values(code) && found.try_axes(code) &&

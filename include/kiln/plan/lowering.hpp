@@ -1,7 +1,7 @@
 #pragma once
 
+#include <kiln/plan/compound.hpp>
 #include <kiln/plan/index_map.hpp>
-#include <kiln/plan/program.hpp>
 #include <kiln/plan/stages.hpp>
 
 #include <cstring>
@@ -28,6 +28,7 @@ public:
         known_.clear();
         path_.clear();
         missing_.clear();
+        bundles_.clear();
         // The first map is large, and seldom changes.
         maps_.erase(maps_.begin() + 1, maps_.end());
         if (!maps_[0].is_own(extents.rank())) maps_[0] = index_map{extents.rank()};
@@ -62,6 +63,8 @@ public:
         return result;
     }
 
+    std::vector<value> lower_bundle(const node& bundle) { return bundles_[lower(bundle).index].values; }
+
     /// Stages that must be finished first. While there are any, the program is only good for judging its
     /// size.
     std::vector<const node*>& missing() { return missing_; }
@@ -84,6 +87,13 @@ private:
         unsigned found = 0;
         std::array<value, max_arity> arguments{};
         std::size_t awaited = 0;
+    };
+
+    struct lowered_bundle {
+        std::vector<value> values;
+        /// The latest to be called on them, and the step of its first result.
+        const compound* called = nullptr;
+        std::uint32_t first_step = 0;
     };
 
     /// Either sets the result, or extends the path and returns false.
@@ -199,13 +209,39 @@ private:
     }
 
     value complete(visit& done) {
-        if (const auto* called = done.parent->as<node::call>())
+        if (const auto* called = done.parent->as<node::call>()) {
+            if (called->function->part_of) return add_compound(*called->function, done.arguments[0]);
+            if (done.parent->is_bundle())
+                return add_bundle(std::span{done.arguments}.first(done.parent->arity));
             return code_.add(step{called->function, done.arguments});
+        }
         const auto* role = done.parent->as<node::reduce>();
         if (!role) return done.arguments[0];
         if (role->function->takes_position)
             done.arguments[1] = code_.add(position_along(code_, axis_role::in_row));
         return code_.add(step{nullptr, done.arguments, role->function, role->option});
+    }
+
+    [[gnu::cold]] value add_bundle(std::span<const value> parts) {
+        std::vector<value> all;
+        for (const value& each : parts) {
+            const std::span<const value> own =
+                each.from == value::list::bundles ? bundles_[each.index].values : std::span{&each, 1};
+            all.insert(all.end(), own.begin(), own.end());
+        }
+        bundles_.push_back({std::move(all)});
+        return {value::list::bundles, static_cast<std::uint32_t>(bundles_.size() - 1)};
+    }
+
+    /// All the results become steps at once, so that they stay together and share one call.
+    [[gnu::cold]] value add_compound(const operation& wanted, value bundle) {
+        lowered_bundle& arguments = bundles_[bundle.index];
+        if (std::exchange(arguments.called, wanted.part_of) != wanted.part_of) {
+            arguments.first_step = static_cast<std::uint32_t>(code_.steps.size());
+            for (const operation& each : wanted.part_of->results)
+                code_.add(step{.function = &each, .bundled = arguments.values});
+        }
+        return {value::list::steps, arguments.first_step + static_cast<std::uint32_t>(result_number(wanted))};
     }
 
     program& code_;
@@ -214,6 +250,7 @@ private:
     std::vector<index_map> maps_{index_map{0}};
     std::vector<visit> path_;
     std::vector<const node*> missing_;
+    std::vector<lowered_bundle> bundles_;
     axes row_axes_;
     int folds_left_ = 0;
     /// As a level of the stages.

@@ -114,6 +114,7 @@ KILN_API node_ptr make_call(const operation& function, std::span<node_ptr> opera
         made->extents = broadcast(function.name, made->extents, operand->extents);
         made->size = checked_size(function.name, made->extents);
     }
+    made->is_plain = function.kind != operation_kind::bundle;
     for (node_ptr& operand : operands) {
         made->is_flat =
             made->is_flat && operand->is_flat && (operand->size == made->size || operand->size == 1);
@@ -125,19 +126,12 @@ KILN_API node_ptr make_call(const operation& function, std::span<node_ptr> opera
 KILN_API node_ptr make_reduction(const reduction& function, node_ptr operand,
                                  const reduction_request& request) {
     const shape& source = operand->extents;
-    const axis_set over = request.over ? axis_set::of(function.name, *request.over, source.rank())
-                                       : axis_set::first(source.rank());
-    shape extents;
-    for (int axis = 0; axis < source.rank(); ++axis) {
-        if (!over.contains(axis)) {
-            extents.push_back(source[axis]);
-        } else if (source[axis] == 0 && function.needs_elements) {
+    const auto [over, extents] = reduced_shape(function.name, source, request);
+    for (int axis = 0; axis < source.rank() && function.needs_elements; ++axis) {
+        if (over.contains(axis) && source[axis] == 0) {
             throw shape_error(
-                fmt::format("{}: axis {} of shape {} is empty, so there is no answer; check the "
-                            "size first",
+                fmt::format("{}: axis {} of shape {} is empty, so there is no answer; check the size first",
                             function.name, axis, to_string(source)));
-        } else if (request.keeps_axes) {
-            extents.push_back(1);
         }
     }
     node_ptr made =

@@ -62,9 +62,17 @@ struct node {
 
         bool operator==(const routine&) const = default;
     };
+    /// One result of a fed_pass, which is the owner. The operand is a bundle.
+    struct fed {
+        ref<definition_owner> owner;
+        std::size_t result;
+    };
+    /// What a lambda is called on, in place of elements.
+    struct variable {};
 
     reference_count references;
-    std::variant<reshape, store, leaf, scalar_value, call, reduce, window, address, routine> role;
+    std::variant<reshape, store, leaf, scalar_value, call, reduce, window, address, routine, fed, variable>
+        role;
     dtype type{};
     shape extents;
     std::int64_t size = 0;
@@ -75,10 +83,12 @@ struct node {
     std::size_t arity = 0;
     /// The longest path to a leaf.
     std::int64_t height = 0;
+    /// The number of the latest tracing that has a variable beneath it, or 0.
+    std::uint64_t traced_in = 0;
     /// Every array beneath is read in row-major order or has one element, so a linear index addresses them
     /// all.
     bool is_flat = true;
-    /// Only calls, leaves and scalars, from here down.
+    /// Only leaves, scalars and calls that take no bundle, from here down.
     bool is_plain = true;
 
     template <class Role>
@@ -86,6 +96,12 @@ struct node {
         return std::get_if<Role>(&role);
     }
     std::span<node* const> inputs() const noexcept { return {operands.data(), arity}; }
+
+    bool is_call_of(operation_kind kind) const noexcept {
+        const auto* called = as<call>();
+        return called && called->function->kind == kind;
+    }
+    bool is_bundle() const noexcept { return is_call_of(operation_kind::bundle); }
 
     /// The next to lower, given a bit for each that is done; max_arity after the last. Going down the longest
     /// path first keeps few values alive at a time.
@@ -110,6 +126,7 @@ node_ptr make_node(Role role, dtype type, const shape& extents, std::int64_t siz
     made->context = nullptr;
     made->arity = 0;
     made->height = 0;
+    made->traced_in = 0;
     made->is_flat = true;
     made->is_plain = std::is_same_v<Role, node::leaf> || std::is_same_v<Role, scalar_value> ||
                      std::is_same_v<Role, node::call>;
@@ -141,8 +158,29 @@ inline context_state* common_context(std::string_view operation, context_state* 
 inline void attach(std::string_view operation, node& parent, node_ptr operand) {
     parent.context = common_context(operation, parent.context, operand->context);
     parent.height = std::max(parent.height, operand->height + 1);
+    parent.traced_in = std::max(parent.traced_in, operand->traced_in);
     parent.is_plain = parent.is_plain && operand->is_plain;
     parent.operands[parent.arity++] = operand.detach();
+}
+
+/// The axes that a request reduces, and the shape that it leaves.
+inline std::pair<axis_set, shape> reduced_shape(std::string_view operation, const shape& source,
+                                                const reduction_request& request) {
+    const axis_set over =
+        request.over ? axis_set::of(operation, *request.over, source.rank()) : axis_set::first(source.rank());
+    shape extents;
+    for (int axis = 0; axis < source.rank(); ++axis) {
+        if (!over.contains(axis) || request.keeps_axes)
+            extents.push_back(over.contains(axis) ? 1 : source[axis]);
+    }
+    return {over, extents};
+}
+
+/// What a node takes one result of, with a bundle for its operand: a compound or a fed_pass. Else null.
+inline const definition_owner* shared_work_of(const node& value) {
+    if (const auto* part = value.as<node::fed>()) return part->owner.get();
+    const auto* called = value.as<node::call>();
+    return called && called->function->part_of ? called->owner.get() : nullptr;
 }
 
 /// Null for all but an array that has elements.

@@ -72,8 +72,14 @@ enum class operation_kind : std::uint8_t {
     /// Whether index a is in [0, b).
     range_test,
     /// The element at offset b from address a.
-    gather
+    gather,
+    /// Only gathers its operands, so that a node can have any number. It is never stored, and is no step.
+    bundle,
+    /// A result of a compound that holds a loop, whose time has no useful bound.
+    loop
 };
+
+struct compound;
 
 /// An elementwise function for one list of parameter types.
 struct operation {
@@ -83,7 +89,7 @@ struct operation {
     std::array<dtype, max_arity> parameters;
     /// Identifies the operation in every process, which its address does not.
     std::uint64_t fingerprint;
-    /// An expression of `a`, `b`, `c` and so on, or statements that return. With an owner it is the user's
+    /// An expression of `a`, `b`, `c` and so on, or statements that return. In a user's function it is the
     /// parameter list and body.
     device_code device;
     void (*host)(const operation& self, const void* const* operands, void* results, std::size_t count);
@@ -91,6 +97,8 @@ struct operation {
     detail::cost cost{25};
     operation_kind kind = operation_kind::general;
     definition_owner* owner = nullptr;
+    /// If it is one result of that. The compound then has the parameters and the code.
+    const compound* part_of = nullptr;
 };
 
 /// A reduction for one element type. It lifts each element to a state, combines states in any order, and

@@ -80,4 +80,10 @@ inline bool overwrites_reached(const program& code) {
     return false;
 }
 
+inline bool may_read(const program& code, const storage* memory) {
+    const auto aliases = [&](const auto& operand) { return may_alias(operand.memory, memory); };
+    return std::any_of(code.inputs.begin(), code.inputs.end(), aliases) ||
+           std::any_of(code.reached.begin(), code.reached.end(), aliases);
+}
+
 } // namespace kiln::detail

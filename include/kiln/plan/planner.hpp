@@ -3,6 +3,7 @@
 #include <kiln/plan/assignment.hpp>
 #include <kiln/plan/collapse.hpp>
 #include <kiln/plan/contraction.hpp>
+#include <kiln/plan/fed_pass.hpp>
 #include <kiln/plan/input_copies.hpp>
 #include <kiln/plan/lowering.hpp>
 #include <kiln/plan/readers.hpp>
@@ -37,8 +38,7 @@ public:
         stages_.analyse();
         for (;; run_missing_stages()) {
             lowering_.restart(extents, walked);
-            for (const node_ptr& each : values)
-                code_.add(output{lowering_.lower(*each), {dtype::i64, true, nullptr, row_major(extents)}});
+            for (const node_ptr& each : values) add_fed_output(lowering_.lower(*each));
             if (lowering_.missing().empty()) return dispatch(code_, consume);
         }
     }
@@ -54,11 +54,15 @@ private:
 
     /// A few stages that become one kernel.
     struct batch {
-        std::array<assignment, program::max_reductions> items{};
+        std::array<assignment, compound::most_results> items{};
         std::size_t count = 0;
 
         std::span<assignment> all() { return {items.data(), count}; }
     };
+
+    void add_fed_output(value source) {
+        code_.add(output{source, {dtype::i64, true, nullptr, row_major(code_.extents)}});
+    }
 
     static bool can_share_kernel(std::span<const assignment> statement) {
         if (statement.size() > program::max_outputs) return false;
@@ -99,7 +103,7 @@ private:
         for (const assignment& each : statement) {
             if (each.target->size == 0) continue;
             remaining_.push_back(each);
-            if (may_have_stages) stages_.add_root(*each.value);
+            if (may_have_stages) stages_.add_root(*each.value, each.target->size > each.value->size);
         }
         stages_.analyse();
         for (std::size_t most_outputs = program::max_outputs; !remaining_.empty();) {
@@ -140,6 +144,10 @@ private:
                 run_routine(*demanded_.back());
                 continue;
             }
+            if (demanded_.back()->as<node::fed>()) {
+                run_pass(*demanded_.back());
+                continue;
+            }
             batch next = next_stages(false);
             const bool is_empty = next.items[0].value->size == 0;
             if (!is_empty) lower_stages(next);
@@ -147,7 +155,7 @@ private:
                 demand_missing();
                 continue;
             }
-            std::array<node_ptr, program::max_reductions> results;
+            std::array<node_ptr, compound::most_results> results;
             for (std::size_t i = 0; i < next.count; ++i) {
                 auto& [target, value] = next.items[i];
                 target = claim_target(*value, [](const node&) { return true; });
@@ -178,6 +186,36 @@ private:
         stages_.finish(stage, std::move(result));
     }
 
+    /// Or demands the stages that it lacks. It makes all the results that the statement wants, and no others.
+    [[gnu::cold]] void run_pass(const node& stage) {
+        const auto& pass = static_cast<const fed_pass&>(*shared_work_of(stage));
+        lowering_.restart(stage.operands[0]->extents, pass.walked);
+        for (const value each : lowering_.lower_bundle(*stage.operands[0])) add_fed_output(each);
+        if (!lowering_.missing().empty()) return demand_missing();
+
+        std::vector<const node*> wanted;
+        stages_.for_each_sibling(stage, [&](const node& each) { wanted.push_back(&each); });
+        const auto is_wanted = [&](const assignment& each) {
+            return std::ranges::count(wanted, each.value) > 0;
+        };
+        may_write_early_ = may_write_early_ || std::ranges::all_of(remaining_, is_wanted);
+        const auto suits = [&](const node& place) {
+            return is_contiguous(place) &&
+                   reinterpret_cast<std::uintptr_t>(elements_of(place).address()) % 16 == 0 &&
+                   !may_read(code_, storage_of(place));
+        };
+        std::array<const node*, fed_pass::most_results> targets{};
+        std::array<node_ptr, fed_pass::most_results> results;
+        for (const node* each : wanted) {
+            const std::size_t i = each->as<node::fed>()->result;
+            targets[i] = claim_target(*each, suits);
+            if (!targets[i])
+                targets[i] = (results[i] = executor_->temporary(each->type, each->extents)).get();
+        }
+        dispatch(code_, [&](const program& last) { executor_->run_pass(pass, last, targets); });
+        for (const node* each : wanted) stages_.finish(*each, results[each->as<node::fed>()->result]);
+    }
+
     /// Lower levels run first, so that a long chain of results is dropped as it goes.
     void demand_missing() {
         std::vector<const node*>& missing = lowering_.missing();
@@ -196,6 +234,13 @@ private:
         batch next;
         const node& first = *demanded_.back();
         next.items[next.count++].value = &first;
+        if (shared_work_of(first)) {
+            stages_.for_each_sibling(first, [&](const node& other) {
+                if (&other != &first && next.count < next.items.size())
+                    next.items[next.count++].value = &other;
+            });
+            return next;
+        }
         for (const node* other :
              std::span{demanded_}.last(static_cast<std::size_t>(std::min(std::ssize(demanded_), horizon)))) {
             const bool is_listed = std::any_of(next.all().begin(), next.all().end(),

@@ -23,10 +23,13 @@ struct array_operand {
 
 /// Names an entry in one of a program's lists.
 struct value {
-    enum class list : std::uint8_t { inputs, scalars, steps };
+    /// Only the lowering has bundles.
+    enum class list : std::uint8_t { inputs, scalars, steps, bundles };
 
     list from = list::inputs;
     std::uint32_t index = 0;
+
+    bool operator==(const value&) const = default;
 };
 
 /// An operation at each point, or a fold: a reduction along each row, whose result every point of the row
@@ -37,10 +40,17 @@ struct step {
     std::array<value, max_arity> arguments{};
     const reduction* fold = nullptr;
     double option = 0;
+    /// A compound's arguments are here instead.
+    std::vector<value> bundled{};
 
-    std::size_t arity() const { return function ? function->arity : fold->takes_position ? 2 : 1; }
-    std::span<const value> used() const { return {arguments.data(), arity()}; }
-    std::span<value> used() { return {arguments.data(), arity()}; }
+    const compound* part_of() const { return function ? function->part_of : nullptr; }
+    std::size_t arity() const {
+        return !bundled.empty() ? bundled.size() : function ? function->arity : fold->takes_position ? 2 : 1;
+    }
+    std::span<const value> used() const {
+        return {bundled.empty() ? arguments.data() : bundled.data(), arity()};
+    }
+    std::span<value> used() { return {bundled.empty() ? arguments.data() : bundled.data(), arity()}; }
     dtype type() const { return function ? function->result : fold->result; }
     operation_kind kind() const { return function ? function->kind : operation_kind::general; }
     std::string_view name() const { return function ? function->name : fold->name; }
@@ -143,6 +153,12 @@ struct program {
         for (const step& each : steps) total += each.function ? each.function->cost.weight() : 1;
         return total;
     }
+
+    bool has_loop() const {
+        return std::ranges::any_of(steps,
+                                   [](const step& each) { return each.kind() == operation_kind::loop; });
+    }
+    bool has_compound() const { return std::ranges::any_of(steps, &step::part_of); }
 
     bool is_reduction() const { return outputs.front().fold != nullptr; }
 
@@ -257,6 +273,8 @@ struct fold_policy {
     bool (*is_worth_fusing)(const program& code, bool spans_rows, std::int64_t longest);
 };
 
+struct fed_pass;
+
 /// What the planner hands its kernels to.
 class executor {
 public:
@@ -271,6 +289,8 @@ public:
     virtual void run(const program& kernel) = 0;
     virtual void run_routine(const node::routine& call, std::span<const node* const> operands,
                              const node& result) = 0;
+    virtual void run_pass(const fed_pass& pass, const program& code,
+                          std::span<const node* const> results) = 0;
     virtual fold_policy folds() const = 0;
     /// Whether a closer look at the device, for a program with such rows, has lowered the bound on their
     /// length.

@@ -2,25 +2,39 @@
 
 #include <kiln/core/callback.hpp>
 #include <kiln/core/hash.hpp>
-#include <kiln/plan/program.hpp>
+#include <kiln/plan/compound.hpp>
 
 #include <unordered_map>
 
 namespace kiln::detail {
 
-inline bool fits_one_kernel(const program& code) {
-    if (code.steps.size() > program::max_steps_for(code.outputs.size()) ||
-        code.inputs.size() > code.max_arrays() ||
-        code.scalars.size() > program::max_scalars_for(code.outputs.size()))
-        return false;
-    if (code.outputs.size() <= program::usual_outputs) return true;
-
-    // These may use all the room that a kernel's arguments have. Collapsing leaves at least one axis.
+inline bool fits_arguments(const program& code) {
+    // Collapsing leaves at least one axis.
     constexpr std::size_t words_for_operands = 440;
     const std::size_t arrays = code.inputs.size() + code.outputs.size();
     std::size_t words = arrays * (1 + std::max<std::size_t>(code.extents.size(), 1));
     for (const scalar_value& each : code.scalars) words += bytes_of(each.type) > 8 ? 2U : 1U;
-    return arrays <= 56 && words <= words_for_operands;
+    return arrays <= 56 && code.scalars.size() <= program::max_scalars_for(program::max_outputs) &&
+           words <= words_for_operands;
+}
+
+/// For a program that cannot be cut any further.
+inline void require_room_in_arguments(std::string_view operation, const program& code) {
+    if (fits_arguments(code)) return;
+    throw unsupported(fmt::format(
+        "{}: {} arrays of {} axes and {} scalars are more than a kernel can be given; "
+        "eval some of the operands first, or take values from a table",
+        operation, code.inputs.size() + code.outputs.size(), code.extents.rank(), code.scalars.size()));
+}
+
+inline bool fits_one_kernel(const program& code) {
+    if (code.steps.size() > program::max_steps_for(code.outputs.size()) ||
+        code.inputs.size() > code.max_arrays())
+        return false;
+    const bool has_few_outputs = code.outputs.size() <= program::usual_outputs;
+    if (has_few_outputs && code.scalars.size() <= program::max_scalars) return true;
+    // These may use all the room that a kernel's arguments have.
+    return (!has_few_outputs || code.has_compound()) && fits_arguments(code);
 }
 
 /// Runs a program without rows that is too long for one kernel as a series of them. Values that cross a cut
@@ -51,6 +65,7 @@ public:
             if (is_last) piece_.roles = whole_.roles;
             for (std::size_t i = start_; i < end; ++i) copy_step(i);
             is_last ? copy_outputs() : spill(end);
+            if (piece_.has_compound()) require_room_in_arguments(piece_.steps.front().name(), piece_);
             // A reduction over nothing still has results, but no values to pass on.
             if (piece_.kept_size() > 0) is_last ? finish(piece_) : run_early(piece_);
             if (is_last) return;
@@ -127,9 +142,7 @@ private:
         begin_piece();
         std::vector<std::size_t> crossing;
         std::size_t end = start_;
-        for (;
-             end < whole_.steps.size() && has_room(whole_.steps[end], crossing.empty() ? 0 : crossing.back());
-             ++end) {
+        for (; end < whole_.steps.size() && has_room(end, crossing.empty() ? 0 : crossing.back()); ++end) {
             copy_step(end);
             const auto first = last_use_.begin() + static_cast<std::ptrdiff_t>(start_);
             const auto is_alive = [&](std::size_t last) { return last > end; };
@@ -143,13 +156,15 @@ private:
         };
         std::size_t best = end;
         for (std::size_t cut = end - 1; cut > start_ + (end - start_) / 2; --cut) {
-            if (merit(cut) < merit(best)) best = cut;
+            if (!continues_call(whole_.steps, cut) && merit(cut) < merit(best)) best = cut;
         }
         return best;
     }
 
-    bool has_room(const step& next, std::size_t crossing) const {
-        const std::size_t arity = next.arity();
+    /// A compound with many arguments gets a piece to itself.
+    bool has_room(std::size_t next, std::size_t crossing) const {
+        if (next == start_ || continues_call(whole_.steps, next)) return true;
+        const std::size_t arity = whole_.steps[next].arity();
         return piece_.steps.size() < most_.steps && piece_.scalars.size() + arity <= most_.scalars &&
                piece_.inputs.size() + crossing + arity + 1 <= most_.arrays;
     }

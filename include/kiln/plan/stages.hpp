@@ -15,14 +15,16 @@ inline constexpr std::size_t most_taps = 128;
 /// Finds the nodes of a statement that cannot simply be computed wherever they are needed, and holds the
 /// result of each for as long as something needs it.
 ///
-/// Reductions, routines and stored values are stages. So is a value that several kernels or views would each
-/// recompute, once that has become costly: otherwise a loop like `e = e - mean(e)` would take quadratic time,
-/// and a repeated stencil exponential time.
+/// Reductions, routines, fed passes and stored values are stages. So is a value that several kernels or views
+/// would each recompute, once that has become costly: otherwise a loop like `e = e - mean(e)` would take
+/// quadratic time, and a repeated stencil exponential time. The results of a user's loop are stages wherever
+/// an element's loop would otherwise run twice.
 class stages {
 public:
-    void add_root(const node& root) {
+    void add_root(const node& root, bool is_broadcast = false) {
         if (root.arity == 0) return;
         const std::size_t index = collect(root);
+        entries_[index].is_broadcast = entries_[index].is_broadcast || is_broadcast;
         note_consumer(entries_[index], &entries_);
     }
 
@@ -31,8 +33,12 @@ public:
         // Consumers come later in the list, so each entry has heard from all of them before it speaks.
         std::for_each(entries_.rbegin(), entries_.rend(), [&](const entry& next) {
             const bool starts_anew = next.is_shared || !next.value->as<node::call>();
+            const bool is_elementwise = next.value->as<node::call>() || next.value->as<window>();
             for_each_operand(next, [&](entry& operand) {
                 note_consumer(operand, starts_anew ? next.value : next.consumer);
+                operand.is_broadcast =
+                    operand.is_broadcast ||
+                    (is_elementwise && (next.is_broadcast || next.value->size > operand.value->size));
                 operand.is_stored = operand.is_stored || next.value->as<node::store>();
             });
         });
@@ -47,6 +53,16 @@ public:
     /// Stages of one level do not depend on each other, nor on any of a higher level.
     int level_of(const node& stage) const { return entry_of(stage).level; }
     bool has_one_use(const node& value) const { return entry_of(value).uses == 1; }
+
+    /// The unfinished stages that are results of the same work as this one, and itself.
+    void for_each_sibling(const node& stage, auto visit) const {
+        for (std::size_t next = entry_of(*stage.operands[0]).next_result; next != 0;
+             next = entries_[next].next_result) {
+            const entry& other = entries_[next];
+            if (other.is_stage && !other.is_finished && shared_work_of(*other.value) == shared_work_of(stage))
+                visit(*other.value);
+        }
+    }
 
     /// Whether all the stages together have at most so many elements.
     bool fit_in(std::int64_t room) const {
@@ -89,6 +105,8 @@ private:
     /// For a value larger than any array beneath it, which may not even fit in memory.
     static constexpr int cost_worth_storing_broadcast = 512;
     static constexpr int views_worth_storing = 16;
+    /// A larger result of a loop, if it is also larger than any array beneath it, is computed again instead.
+    static constexpr std::int64_t largest_stored_loop = 1 << 28;
 
     struct entry {
         const node* value;
@@ -99,6 +117,10 @@ private:
         /// Tells apart the kernels and views that need the value. With more than one, it is shared.
         const void* consumer = nullptr;
         bool is_shared = false;
+        /// Each element is needed at several points.
+        bool is_broadcast = false;
+        /// From a bundle, this links the entries that have it as their only operand. 0 ends the list.
+        std::size_t next_result = 0;
         bool is_stored = false;
         bool is_stage = false;
         bool is_finished = false;
@@ -137,6 +159,10 @@ private:
             }
             indices_.insert(next, 0, entries_.size());
             entries_.push_back({next, first, operand_indices_.size() - first});
+            if (shared_work_of(*next)) {
+                entries_.back().next_result =
+                    std::exchange(entries_[operand_indices_[first]].next_result, entries_.size() - 1);
+            }
             path_.pop_back();
         }
         return entries_.size() - 1;
@@ -153,6 +179,13 @@ private:
         return nullptr;
     }
 
+    bool would_repeat_loop(const entry& result) const {
+        if (!result.value->is_call_of(operation_kind::loop)) return false;
+        const entry& bundle = entries_[operand_indices_[result.first_operand]];
+        return (result.is_shared || bundle.is_shared || bundle.is_broadcast) &&
+               result.value->size <= std::max(result.largest_array, largest_stored_loop);
+    }
+
     void assess(entry& next) {
         const node& value = *next.value;
         for (const node* operand : value.inputs()) {
@@ -164,7 +197,7 @@ private:
             next.views += operand.views;
             next.largest_array = std::max(next.largest_array, operand.largest_array);
         });
-        if (value.as<node::address>() || &stage_behind(value) != &value) return;
+        if (value.as<node::address>() || value.is_bundle() || &stage_behind(value) != &value) return;
         const auto* called = value.as<node::call>();
         next.cost = std::min(next.cost + (called ? called->function->cost.weight() : cost_of_another_pass),
                              cost_worth_storing_broadcast);
@@ -182,8 +215,8 @@ private:
             std::cmp_greater(next.uses, most_taps) && value.size <= 2 * next.largest_array;
         const bool is_worth_storing =
             next.is_shared && (next.cost >= threshold || next.views == views_worth_storing || has_many_views);
-        const bool is_stored =
-            is_worth_storing || next.is_stored || value.as<node::store>() || value.as<node::routine>();
+        const bool is_stored = is_worth_storing || next.is_stored || would_repeat_loop(next) ||
+                               value.as<node::store>() || value.as<node::routine>() || value.as<node::fed>();
         next.is_stage = is_stored || value.as<node::reduce>();
         if (is_stored) next.cost = next.views = 0;
         if (next.is_stage) next.largest_array = std::max(next.largest_array, value.size);

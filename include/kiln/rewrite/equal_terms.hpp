@@ -85,6 +85,8 @@ private:
         }
         if (const auto* view = a.as<window>()) return view->source.values == b.as<window>()->source.values;
         if (const auto* call = a.as<node::routine>()) return *call == *b.as<node::routine>();
+        if (const auto* part = a.as<node::fed>())
+            return shared_work_of(a) == shared_work_of(b) && part->result == b.as<node::fed>()->result;
         const auto* place = a.as<node::address>();
         return !place || place->intent == b.as<node::address>()->intent;
     }

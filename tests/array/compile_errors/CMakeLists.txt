@@ -8,10 +8,10 @@ set(compiler ${CMAKE_CXX_COMPILER} -std=c++20 -DKILN_COMPILED -I${CMAKE_CURRENT_
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # g++ finds this in place of the header, which it would otherwise read once for each case.
     file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/kiln)
-    add_custom_command(OUTPUT kiln/kiln.hpp.gch DEPFILE precompiled.d COMMAND_EXPAND_LISTS VERBATIM
+    add_custom_command(OUTPUT kiln/loops.hpp.gch DEPFILE precompiled.d COMMAND_EXPAND_LISTS VERBATIM
                        COMMAND ${compiler} -w -MD -MF precompiled.d -x c++-header
-                               ${PROJECT_SOURCE_DIR}/include/kiln/kiln.hpp -o kiln/kiln.hpp.gch)
-    add_custom_target(misuse_header ALL DEPENDS kiln/kiln.hpp.gch)
+                               ${PROJECT_SOURCE_DIR}/include/kiln/loops.hpp -o kiln/loops.hpp.gch)
+    add_custom_target(misuse_header ALL DEPENDS kiln/loops.hpp.gch)
     add_dependencies(area_${area} misuse_header)
 endif()
 set(compile ${compiler} -fsyntax-only ${CMAKE_CURRENT_SOURCE_DIR}/misuse.cpp)

@@ -1,6 +1,6 @@
 // Each "#if CASE" below must fail to compile with the message on its line. With no CASE the file compiles.
 
-#include <kiln/kiln.hpp>
+#include <kiln/loops.hpp>
 
 void misuse([[maybe_unused]] kiln::gpu_array<int>& ints, [[maybe_unused]] kiln::gpu_array<float>& floats,
             [[maybe_unused]] const kiln::gpu_array<std::complex<float>>& waves) {
@@ -57,6 +57,20 @@ void misuse([[maybe_unused]] kiln::gpu_array<int>& ints, [[maybe_unused]] kiln::
 #elif CASE == 24 // this writes to a temporary copy
 #pragma GCC diagnostic error "-Wdeprecated-declarations"
     take(floats, ints) = floats;
+#elif CASE == 25 // the state changes its type
+    kiln::for_loop(3, ints, [&](auto, auto n) { return n * floats; });
+#elif CASE == 26 // the state changes its number of values
+    kiln::while_loop(3, std::tuple{0, 1}, [](auto a, auto) { return a; }, [](auto a, auto) { return a; });
+#elif CASE == 27 // the lambda needs a parameter for each value of the state
+    kiln::for_loop(3, ints, [](auto n) { return n; });
+#elif CASE == 28 // the lambda must return the next state
+    kiln::for_loop(3, ints, [](auto, auto) {});
+#elif CASE == 29 // both sides of a branch must return a value, or tuples of as many
+    kiln::branch(ints, [] { return std::tuple{1, 2}; }, [] { return 1; });
+#elif CASE == 30 // the state changes its type
+    scan(ints, [](auto a, auto b) { return a / b; });
+#elif CASE == 31 // the state changes its number of values
+    reduce(std::tie(ints, floats), [](auto a, auto) { return a; }, 0);
 #endif
     // clang-format on
 }

@@ -7,6 +7,9 @@
 // Where `combine` rounds, each level of the scan adds its prefix to every result of the level below, and
 // takes the last of those as its next prefix. Rounding keeps order, so a sum then never falls where a term is
 // not negative, nor moves where it is 0. Merging two prefixes first would lose that.
+//
+// A `scanned_values` has defined the types `element_t` and `value_t` by then, and the functions that
+// `plain_values` or `folded_values` and `one_array` have.
 
 namespace kiln::detail::kernel_text {
 
@@ -29,16 +32,30 @@ __forceinline__ element_t finish(value_t total) { return fold_t::finish(total, 0
 
 )"sv;
 
-inline constexpr std::string_view parking = R"(using elements = pack<element_t, width>;
+inline constexpr std::string_view one_array = R"(using elements = pack<element_t, width>;
 
-// A tile waits for the earlier ones in shared memory, which has room for more tiles than the registers have.
+__forceinline__ void prepare(const arguments&) {}
+__forceinline__ elements elements_in(const arguments& args, const inputs<width>& in) { return values<width>(args, in).y0; }
+__forceinline__ void store_one(const job_t& job, index_t place, element_t x) { ((result_t*)job.result)[place] = result_t(x); }
+__forceinline__ void store_all(const job_t& job, index_t place, const elements& x) {
+    pack<result_t, width> converted;
+#pragma unroll
+    for (int i = 0; i < width; ++i) converted.at[i] = result_t(x.at[i]);
+    store_vector((result_t*)job.result + place, converted);
+}
+
+)"sv;
+
+inline constexpr std::string_view parking =
+    R"(// A tile waits for the earlier ones in shared memory, which has room for more tiles than the registers have.
+template <class T>
 struct parked_tile {
-    struct alignas(sizeof(elements)) slot {
-        elements held;
+    struct alignas(sizeof(T) % 16 == 0 ? 16 : sizeof(T) & -sizeof(T)) slot {
+        T held;
     } slots[unroll][threads + 1]; // The spare one puts a thread's slots in different banks.
 
-    __forceinline__ void put(int k, const elements& x, int thread = threadIdx.x) { slots[k][thread] = {x}; }
-    __forceinline__ elements get(int k, int thread = threadIdx.x) const { return slot(slots[k][thread]).held; }
+    __forceinline__ void put(int k, const T& x, int thread = threadIdx.x) { slots[k][thread] = {x}; }
+    __forceinline__ T get(int k, int thread = threadIdx.x) const { return slot(slots[k][thread]).held; }
 };
 
 )"sv;
@@ -102,13 +119,13 @@ struct warp_scan {
         total = from_lane(x.at[width - 1], 31);
     }
 
-    __forceinline__ pack<result_t, width> results(int k, const chunk_in_row& chunk, elements x, value_t before_warp, const tile_prefix<value_t>& before_tile) {
+    __forceinline__ elements results(int k, const chunk_in_row& chunk, elements x, value_t before_warp, const tile_prefix<value_t>& before_tile) {
         const int in_warp = (k * 32 + my_lane()) * width;
         if (my_warp() > 0) take_in(x, chunk, before_warp, in_warp + 1);
-        pack<result_t, width> done;
+        elements done;
 #pragma unroll
         for (int i = 0; i < width; ++i)
-            done.at[i] = result_t(chunk.reaches(i, my_warp() * warp_span + in_warp + 1) ? before_tile.before(x.at[i]) : x.at[i]);
+            done.at[i] = chunk.reaches(i, my_warp() * warp_span + in_warp + 1) ? before_tile.before(x.at[i]) : x.at[i];
         return done;
     }
 };
@@ -135,16 +152,16 @@ struct warp_scan {
     }
 
     // Here `before_warp` has taken in the earlier tiles.
-    __forceinline__ pack<result_t, width> results(int k, const chunk_in_row& chunk, elements x, value_t before_warp, const tile_prefix<value_t>& before_tile) {
+    __forceinline__ elements results(int k, const chunk_in_row& chunk, elements x, value_t before_warp, const tile_prefix<value_t>& before_tile) {
         const int in_warp = (k * 32 + my_lane()) * width;
         const bool leaves_warp = (my_warp() > 0 || before_tile.earlier > 0) && chunk.reaches(0, in_warp + 1);
         value_t running = !leaves_warp ? before[k] : in_warp > 0 ? combine(before_warp, before[k]) : before_warp;
-        pack<result_t, width> done;
+        elements done;
 #pragma unroll
         for (int i = 0; i < width; ++i) {
             const bool continues = i > 0 ? !chunk.starts_row(i) : leaves_warp || (in_warp > 0 && chunk.reaches(0, 1));
             running = continues ? combine_loosely(running, lift(x.at[i])) : lift(x.at[i]);
-            done.at[i] = result_t(finish(running));
+            done.at[i] = finish(running);
         }
         return done;
     }
@@ -153,15 +170,16 @@ struct warp_scan {
 )"sv;
 
 inline constexpr std::string_view scan_along = R"($kernel_head
+    prepare(args);
     const int lane = my_lane(), warp = my_warp();
     inputs<width> in[unroll];
     const auto [tile, size, start, first, is_full] = claim_and_read(job, args, in);
 
-    __shared__ parked_tile parked;
+    __shared__ parked_tile<elements> parked;
     warp_scan mine;
 #pragma unroll
     for (int k = 0; k < unroll; ++k) {
-        elements x = values<width>(args, in[k]).y0;
+        elements x = elements_in(args, in[k]);
         mine.add(k, {args, first + k * 32 * width}, x);
         parked.put(k, x);
     }
@@ -191,7 +209,15 @@ inline constexpr std::string_view scan_along = R"($kernel_head
 #pragma unroll
     for (int k = 0; k < unroll; ++k) {
         const index_t position = first + k * 32 * width;
-        store_before(job.result, position, size, is_full, mine.results(k, {args, position}, parked.get(k), before_warp, before_tile));
+        const elements done = mine.results(k, {args, position}, parked.get(k), before_warp, before_tile);
+        if (is_full) {
+            store_all(job, position, done);
+            continue;
+        }
+#pragma unroll
+        for (int i = 0; i < width; ++i) {
+            if (position + i < size) store_one(job, position + i, done.at[i]);
+        }
     }
 }
 )"sv;
@@ -261,25 +287,24 @@ struct column_group {
 #pragma unroll
         for (int k = 0; k < unroll; ++k) in[k] = read<true>(args, in_row(top + k * step));
 #pragma unroll
-        for (int k = 0; k < unroll; ++k) x[k] = values<width>(args, in[k]).y0;
+        for (int k = 0; k < unroll; ++k) x[k] = elements_in(args, in[k]);
     }
 
-    __forceinline__ void store(index_t row, const elements& totals, result_t* result) const {
+    __forceinline__ void store(index_t row, const elements& totals, const job_t& job) const {
         if (row >= (index_t)args.length || first >= (index_t)args.rows) return;
         const pack<point, width> chunk = in_row(row);
-        pack<result_t, width> results;
+        if (chunks_stay_in_rows) store_all(job, args.y0[chunk.at[0]], totals);
 #pragma unroll
         for (int i = 0; i < width; ++i) {
-            results.at[i] = result_t(totals.at[i]);
-            if (!chunks_stay_in_rows && first + i < (index_t)args.rows) result[args.y0[chunk.at[i]]] = results.at[i];
+            if (!chunks_stay_in_rows && first + i < (index_t)args.rows) store_one(job, args.y0[chunk.at[i]], totals.at[i]);
         }
-        if (chunks_stay_in_rows) store_vector(result + args.y0[chunk.at[0]], results);
     }
 };
 
 )"sv;
 
 inline constexpr std::string_view scan_down = R"($kernel_head
+    prepare(args);
     const column_group mine(args, ((index_t)blockIdx.x * threads + threadIdx.x) * width);
     if (mine.first >= (index_t)args.rows) return;
     bundle so_far{};
@@ -288,7 +313,7 @@ inline constexpr std::string_view scan_down = R"($kernel_head
         elements x[unroll];
         mine.load(top, 1, x);
         so_far = settle(scan_rows([&](int k) { return x[k]; }, [&](const bundle& own) { return top > 0 ? combine_loosely(so_far, own) : own; },
-                                  [&](int k, const elements& totals) { mine.store(top + k, totals, job.result); }));
+                                  [&](int k, const elements& totals) { mine.store(top + k, totals, job); }));
     }
 }
 )"sv;
@@ -314,6 +339,7 @@ __forceinline__ bundle from_lane(bundle mine, int source) {
 }
 
 $kernel_head
+    prepare(args);
     const unsigned tile = claim_tile(job.claimed), strips = job.strips;
     const unsigned band = tile / strips, strip = tile % strips;
     const int lane = my_lane(), warp = my_warp();
@@ -321,7 +347,7 @@ $kernel_head
     const index_t warp_top = ((index_t)band * down + warp * 32 / across) * unroll;
     elements x[unroll];
     mine.load(warp_top + (index_t)moved_row(0), row_step, x);
-    __shared__ parked_tile parked;
+    __shared__ parked_tile<elements> parked;
 #pragma unroll
     for (int k = 0; k < unroll; ++k) parked.put(moved_row(k) % unroll, x[k], owner_of(moved_row(k)));
     if (trades_rows) __syncwarp();
@@ -356,7 +382,7 @@ $kernel_head
     const auto row = [&](int k) { return parked.get(k); };
     const auto take = [&](int k, const elements& results) {
         if (trades_rows) parked.put(k, results);
-        else mine.store(warp_top + (index_t)moved_row(k), results, job.result);
+        else mine.store(warp_top + (index_t)moved_row(k), results, job);
     };
     if constexpr (rounds) {
         scan_rows(row, add_prefixes, take);
@@ -368,7 +394,7 @@ $kernel_head
     if (!trades_rows) return;
     __syncwarp();
 #pragma unroll
-    for (int k = 0; k < unroll; ++k) mine.store(warp_top + (index_t)moved_row(k), parked.get(moved_row(k) % unroll, owner_of(moved_row(k))), job.result);
+    for (int k = 0; k < unroll; ++k) mine.store(warp_top + (index_t)moved_row(k), parked.get(moved_row(k) % unroll, owner_of(moved_row(k))), job);
 }
 )"sv;
 

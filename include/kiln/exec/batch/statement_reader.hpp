@@ -2,6 +2,7 @@
 
 #include <kiln/core/hash.hpp>
 #include <kiln/exec/batch/queued_statement.hpp>
+#include <kiln/plan/compound.hpp>
 #include <kiln/plan/node_table.hpp>
 
 #include <bit>
@@ -104,7 +105,7 @@ private:
     bool file(const node& next, queued_statement::term& listed) {
         if (const auto* called = next.as<node::call>()) {
             append(listed, kind::call, statement_->calls, *called);
-            return add_function(*called);
+            return add_function(called->function->fingerprint, has_users_code(*called->function));
         }
         if (const auto* constant = next.as<scalar_value>()) {
             append(listed, kind::scalar, statement_->scalars, *constant);
@@ -124,7 +125,7 @@ private:
         if (const auto* reduced = next.as<node::reduce>()) {
             add(std::bit_cast<unsigned>(reduced->over));
             add(std::bit_cast<std::uint64_t>(reduced->option));
-            return add_function(*reduced);
+            return add_function(reduced->function->fingerprint, bool{reduced->owner});
         }
         if (const auto* address = next.as<node::address>()) {
             if (operand.is == kind::read) statement_->reads[operand.index].is_by_address = true;
@@ -141,14 +142,14 @@ private:
             add_array(next);
         }
         if (next.as<node::store>()) statement_->stored_points += next.size;
-        return !next.as<node::routine>();
+        return !next.as<node::routine>() && !next.as<node::fed>();
     }
 
     /// The user's C++ may have effects, and refer to variables that end with the statement. A graph's body
     /// may catch an error in the user's source.
-    bool add_function(const auto& role) {
-        add_to_form(role.function->fingerprint);
-        return !role.owner || (!is_on_host_ && !active_recorder);
+    bool add_function(std::uint64_t fingerprint, bool is_users) {
+        add_to_form(fingerprint);
+        return !is_users || (!is_on_host_ && !active_recorder);
     }
 
     queued_statement* statement_ = nullptr;

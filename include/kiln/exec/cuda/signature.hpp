@@ -13,8 +13,9 @@ public:
     /// Starts with a program's steps and types, which with a form decide its kernel's source.
     void restart(const program& code, const context_state& where) {
         size_ = 0;
-        word* next = room_for(2 + code.inputs.size() + code.scalars.size() + 3 * code.outputs.size() +
-                              (1 + max_arity) * code.steps.size());
+        std::size_t most = 2 + code.inputs.size() + code.scalars.size() + 3 * code.outputs.size();
+        for (const step& each : code.steps) most += 1 + max_arity + each.bundled.size();
+        word* next = room_for(most);
         *next++ = reinterpret_cast<std::uintptr_t>(&where);
         const int row_rank = code.rank_of(axis_role::in_row);
         *next++ = bytes(code.extents.rank(), code.kept_rank(), row_rank, code.inputs.size(),

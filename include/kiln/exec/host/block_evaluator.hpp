@@ -1,8 +1,8 @@
 #pragma once
 
 #include <kiln/core/strided_walk.hpp>
+#include <kiln/exec/host/calls.hpp>
 #include <kiln/exec/host/state_tree.hpp>
-#include <kiln/plan/program.hpp>
 
 #include <optional>
 
@@ -39,15 +39,15 @@ public:
         const std::int64_t points = rows * row_length_;
         for (std::size_t i = 0; i < code_->inputs.size(); ++i)
             current_[i] = fetch(code_->inputs[i], first_row * row_length_, points, buffer(i));
-        std::size_t next = code_->inputs.size() + code_->scalars.size();
-        for (const step& each : code_->steps) {
-            std::array<const void*, max_arity> arguments{};
-            for (std::size_t i = 0; i < each.arity(); ++i) arguments[i] = values_of(each.arguments[i]);
-            if (each.fold)
-                fold(each, rows, buffer(next++));
+        const auto found = [&](value used) { return values_of(used); };
+        const auto room_for = [&](std::size_t i) {
+            return buffer(code_->inputs.size() + code_->scalars.size() + i);
+        };
+        for (std::size_t i = 0; i < code_->steps.size(); ++i) {
+            if (code_->steps[i].fold)
+                fold(code_->steps[i], rows, room_for(i));
             else
-                each.function->host(*each.function, arguments.data(), buffer(next++),
-                                    static_cast<std::size_t>(points));
+                run_call(code_->steps, i, static_cast<std::size_t>(points), found, room_for);
         }
     }
 

@@ -34,7 +34,8 @@ private:
     /// Calls `work(workspace, task)` for each of so many tasks.
     template <class Work>
     void share_out(std::int64_t tasks, Work work) const {
-        share_among_cores(tasks, results_ * length_ * code_.row_length(),
+        constexpr std::int64_t points_like_a_loop = 16;
+        share_among_cores(tasks, code_.points() * (code_.has_loop() ? points_like_a_loop : 1),
                           [&](std::int64_t first, std::int64_t count) {
                               const per_thread_level<workspace> mine;
                               mine->values.prepare(code_);

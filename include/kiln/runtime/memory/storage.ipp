@@ -89,13 +89,16 @@ KILN_API storage_ptr allocate_own_storage(context_state& owner, std::size_t byte
     if (has_queued_work()) batching.work->make_room(bytes);
     storage_ptr made = allocate_from_pool(owner, bytes, stream);
     if (made) made->was_left_empty = true;
+    if (active_tracing) active_tracing->made.push_back(made.get());
     return made;
 }
 
 KILN_API storage_ptr allocate_storage(context_state& owner, std::size_t bytes, const stream_state& stream) {
     if (has_queued_work()) batching.work->make_room(bytes);
-    storage_ptr dead = active_recorder ? active_recorder->temporaries.take_dead(owner, bytes) : storage_ptr{};
-    return dead ? dead : allocate_from_pool(owner, bytes, stream);
+    storage_ptr made = active_recorder ? active_recorder->temporaries.take_dead(owner, bytes) : storage_ptr{};
+    if (!made) made = allocate_from_pool(owner, bytes, stream);
+    if (active_tracing) active_tracing->made.push_back(made.get());
+    return made;
 }
 
 KILN_API storage_ptr allocate_pinned_storage(context_state& owner, std::size_t bytes) {

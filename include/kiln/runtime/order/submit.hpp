@@ -1,7 +1,7 @@
 #pragma once
 
 #include <kiln/runtime/order/locked_accesses.hpp>
-#include <kiln/runtime/order/recording.hpp>
+#include <kiln/runtime/order/tracing.hpp>
 
 namespace kiln::detail {
 

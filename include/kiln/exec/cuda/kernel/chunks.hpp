@@ -47,20 +47,17 @@ inline void write_input(kernel_writer& out, std::size_t input, std::string_view 
     out.line("loads", "in.x{0} = load<{1}>(args.x{0}, {2});", input, out.pattern(input), points);
 }
 
-/// The steps at point i of a chunk, and then each output: lifted if it is reduced, and else kept and stored.
-inline void write_steps(kernel_writer& out) {
-    const program& code = out.code;
-    const auto spelling = [](value used) {
-        switch (used.from) {
-        case value::list::inputs: return fmt::format("in.x{}.at[i]", used.index);
-        case value::list::scalars: return fmt::format("args.s{}", used.index);
-        default: return fmt::format("v{}", used.index);
-        }
-    };
-    for (std::size_t i = 0; i < code.steps.size(); ++i) {
-        out.line("steps", "const {} v{} = {};", out.definitions.type(code.steps[i].type()), i,
-                 out.call(code.steps[i], spelling));
+inline std::string spelled_in_chunk(value used) {
+    switch (used.from) {
+    case value::list::inputs: return fmt::format("in.x{}.at[i]", used.index);
+    case value::list::scalars: return fmt::format("args.s{}", used.index);
+    default: return fmt::format("v{}", used.index);
     }
+}
+
+/// Each is lifted if it is reduced, and else kept and stored.
+inline void write_outputs(kernel_writer& out, std::string (*spelling)(value)) {
+    const program& code = out.code;
     for (std::size_t i = 0; i < code.outputs.size(); ++i) {
         const output& each = code.outputs[i];
         if (each.fold) {
@@ -71,6 +68,12 @@ inline void write_steps(kernel_writer& out) {
         out.line("steps", "y{}.at[i] = {};", i, spelling(each.source));
         out.line("stores", "store<{1}>(args.y{0}, chunk, y{0});", i, out.pattern(code.inputs.size() + i));
     }
+}
+
+/// The steps at point i of a chunk, and then the outputs.
+inline void write_steps(kernel_writer& out) {
+    out.set("steps", text_of_steps(out.code.steps, out.definitions, spelled_in_chunk));
+    write_outputs(out, spelled_in_chunk);
 }
 
 } // namespace kiln::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <kiln/exec/cuda/kernel/limits.hpp>
-#include <kiln/plan/program.hpp>
+#include <kiln/plan/compound.hpp>
 
 #include <limits>
 
@@ -10,19 +10,21 @@
 
 namespace kiln::detail {
 
-/// About how many instructions one copy of the steps compiles to. A costlier operation is mostly a loop, and
-/// calls that share their work leave about one copy of it.
+/// About how many instructions one copy of the steps compiles to. Calls that share their work leave about one
+/// copy of it.
 inline int instructions_in(const program& code) {
     int total = 0;
     for (const step& each : code.steps) {
         if (each.function && each.kind() != operation_kind::shares_work)
-            total += std::min(each.function->cost.instructions, 64);
+            total += instructions_of(*each.function);
     }
     return total;
 }
 
 /// How often the steps may be repeated in the source before it compiles slowly or spills registers.
 inline int copies_allowed(const program& code) {
+    // A warp is as slow as its slowest point, so its points should be neighbours.
+    if (code.has_loop()) return 1;
     const int instructions = instructions_in(code);
     // So long a formula hides the wait for its reads without vectors.
     const int for_compiler = instructions > 320 ? 1 : instructions > 160 ? 2 : 64;

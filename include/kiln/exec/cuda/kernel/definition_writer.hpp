@@ -1,7 +1,7 @@
 #pragma once
 
 #include <kiln/core/format.hpp>
-#include <kiln/exec/cuda/kernel/text_template.hpp>
+#include <kiln/exec/cuda/kernel/compound_text.hpp>
 #include <kiln/ops/device_types.hpp>
 
 #include <limits>
@@ -20,7 +20,7 @@ public:
     const std::string& text() const { return text_; }
     bool has_users_code() const { return has_users_code_; }
 
-    /// These three define their argument if it is new, and return its name in the source.
+    /// These define their argument if it is new, and return its name in the source.
     std::string type(dtype wanted) {
         const device_type& spelling = device_type_of(wanted);
         include(spelling.definition);
@@ -28,6 +28,7 @@ public:
     }
 
     std::string function(const operation& wanted) {
+        if (wanted.part_of) return function(*wanted.part_of);
         std::string name = fmt::format("op_{}{}", wanted.name, suffix_of(wanted));
         if (!defined_.insert(wanted.fingerprint).second) return name;
 
@@ -45,6 +46,14 @@ public:
             fill_in(is_expression ? "$R $name($parameters) { return $body; }\n\n"
                                   : "$R $name($parameters) {\n    $body\n}\n\n",
                     {{"R", type(wanted.result)}, {"name", name}, {"parameters", parameters}, {"body", body}});
+        return name;
+    }
+
+    std::string function(const compound& wanted) {
+        std::string name = fmt::format("op_{}_{:016x}", wanted.results[0].name, wanted.fingerprint);
+        if (!defined_.insert(wanted.fingerprint).second) return name;
+        const std::string own = text_of_compound(wanted, name, *this);
+        text_ += own;
         return name;
     }
 

@@ -52,24 +52,17 @@ public:
         return names.at(static_cast<std::size_t>(form.patterns[array]));
     }
 
-    /// "a, b, c", with each value as `spell` gives it.
-    template <class Spell>
-    static std::string list(std::span<const value> values, Spell spell) {
-        std::string joined;
-        for (const value each : values) joined += (joined.empty() ? "" : ", ") + spell(each);
-        return joined;
-    }
-
     template <class Spell>
     std::string call(const step& each, Spell spell) {
-        return fmt::format("{}({})", definitions.function(*each.function), list(each.used(), spell));
+        return fmt::format("{}({}){}", definitions.function(*each.function), listed(each.used(), spell),
+                           each.part_of() ? fmt::format(".r{}", result_number(*each.function)) : "");
     }
 
     template <class Spell>
     std::string lift(const output& each, Spell spell) {
         const std::array operands{each.source, each.position};
         return fmt::format("{}::lift({})", definitions.reducer(*each.fold),
-                           list({operands.data(), each.takes_position() ? 2U : 1U}, spell));
+                           listed({operands.data(), each.takes_position() ? 2U : 1U}, spell));
     }
 
     /// Says what the kernel computes, for profilers and error messages.

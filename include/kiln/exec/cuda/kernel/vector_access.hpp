@@ -38,6 +38,15 @@ inline std::int64_t main_element(const program& code) {
     return input ? input->element_bytes() : 4;
 }
 
+/// Whether the main input's neighbours in memory belong to the same result.
+inline bool reduces_along_memory(const program& code) {
+    const int kept_rank = code.kept_rank();
+    if (kept_rank == code.extents.rank()) return false;
+    const array_operand* input = code.largest_input();
+    const int axis = input ? code.fastest_axis(*input) : -1;
+    return axis < 0 || axis >= kept_rank;
+}
+
 /// Proves which arrays can be moved as vectors when chunks run through axes `first` to `last` of a collapsed
 /// program.
 class vector_access {

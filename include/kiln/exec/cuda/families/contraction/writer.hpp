@@ -93,7 +93,7 @@ private:
                           product_added(*product, "folded." + name, spelling));
             else
                 out_.line("paired_steps", "folded.{0} = {1}::combine(folded.{0}, {1}::lift({2}), false);",
-                          name, reducer, kernel_writer::list(each.used(), spelling));
+                          name, reducer, listed(each.used(), spelling));
         });
     }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/exec/cuda/families/elementwise/lockstep.hpp>
 #include <kiln/exec/cuda/families/elementwise/schedule.hpp>
 #include <kiln/exec/cuda/kernel/vector_access.hpp>
 
@@ -18,7 +19,7 @@ inline bool starves_memory(const program& code, const kernel_form& form) {
 }
 
 inline void tune(const program& code, kernel_form& form, const schedule_limits& limits) {
-    const int copies = copies_allowed(code);
+    const int copies = may_run_in_lockstep(code) ? most_points_in_lockstep : copies_allowed(code);
     vector_access{code, 0, code.extents.rank() - 1}.with_shifts().choose(form, copies, false);
     const std::int64_t chunk_bytes = form.width * widest_element(code, true);
     if (chunk_bytes < vector_bytes) {

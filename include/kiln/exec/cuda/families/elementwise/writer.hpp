@@ -1,8 +1,8 @@
 #pragma once
 
+#include <kiln/exec/cuda/families/elementwise/lockstep.hpp>
 #include <kiln/exec/cuda/families/elementwise/schedule.hpp>
 #include <kiln/exec/cuda/families/elementwise/text.hpp>
-#include <kiln/exec/cuda/kernel/chunks.hpp>
 
 namespace kiln::detail::families::elementwise {
 
@@ -21,7 +21,7 @@ inline kernel_source schedule::write(const program& code) const {
     }
     if (margin > 0) out.line("loads", "{}", out.filled(kernel_text::shifted_loads));
     out.set("margin", margin);
-    write_steps(out);
+    form.width > 1 && code.has_loop() ? write_steps_in_lockstep(out) : write_steps(out);
     return out.finish({kernel_text::store, kernel_text::arguments,
                        margin > 0 ? kernel_text::shifted_load : "", kernel_text::reading,
                        kernel_text::computing, kernel_text::elementwise});

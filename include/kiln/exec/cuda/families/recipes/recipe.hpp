@@ -7,6 +7,8 @@
 
 namespace kiln::detail {
 
+class definition_writer;
+
 /// A member of the `job` that a recipe's kernel gets: a long long or a pointer.
 class job_member {
 public:
@@ -24,6 +26,20 @@ private:
     std::int64_t number_ = 0;
     region memory_;
     std::optional<use> intent_;
+};
+
+/// The part of a recipe that depends on the values that it works on.
+class recipe_part {
+public:
+    /// Two parts with one fingerprint have the same text and members.
+    virtual std::uint64_t fingerprint() const = 0;
+    /// It comes after `job_t`, and before the recipe's own.
+    virtual std::string text(definition_writer& definitions) const = 0;
+    /// More members of the job.
+    virtual void list_job(argument_list& list) const = 0;
+
+protected:
+    ~recipe_part() = default;
 };
 
 /// An algorithm's kernel, and the arguments of one launch. Its lists die with the full expression that makes
@@ -48,8 +64,7 @@ struct recipe {
     std::initializer_list<alias> types{};
     /// The text calls it `combine`.
     const operation* combine = nullptr;
-    /// The text calls it `fold_t`.
-    const reduction* fold = nullptr;
+    const recipe_part* part = nullptr;
     std::initializer_list<job_member> job;
     std::int64_t blocks;
     /// Memory whose addresses the kernel reads from other memory.

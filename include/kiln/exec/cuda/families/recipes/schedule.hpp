@@ -21,7 +21,7 @@ public:
         for (const recipe::constant& each : algorithm_.constants) add({}, each.value);
         for (const recipe::alias& each : algorithm_.types) add({}, static_cast<int>(each.type));
         add({}, algorithm_.combine ? algorithm_.combine->fingerprint : 0);
-        add({}, algorithm_.fold ? algorithm_.fold->fingerprint : 0);
+        add({}, algorithm_.part ? algorithm_.part->fingerprint() : 0);
     }
 
     void list_geometry(argument_list& list, bool) const override {
@@ -30,6 +30,7 @@ public:
 
     void list_job(argument_list& list) const {
         for (const job_member& each : algorithm_.job) each.list_in(list);
+        if (algorithm_.part) algorithm_.part->list_job(list);
     }
 
     inline kernel_source write(const program& code) const override;

@@ -18,10 +18,10 @@ inline std::string schedule::own_text(std::string_view kernel_name, bool is_fed,
         text += fmt::format("__forceinline__ {0} combine({0} a, {0} b) {{ return {1}(a, b); }}\n",
                             definitions.type(combine->result), definitions.function(*combine));
     }
-    if (algorithm_.fold) text += fmt::format("using fold_t = {};\n", definitions.reducer(*algorithm_.fold));
     argument_writer members{form, definitions};
     list_job(members);
     text += fill_in("\nstruct job_t {\n    $members\n};\n\n", {{"members", members.text()}});
+    if (algorithm_.part) text += algorithm_.part->text(definitions);
 
     const placeholders head{
         {"kernel_head",

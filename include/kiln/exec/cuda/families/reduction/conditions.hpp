@@ -5,15 +5,6 @@
 
 namespace kiln::detail::families::reduction {
 
-/// Whether the main input's neighbours in memory belong to the same result.
-inline bool reduces_along_memory(const program& code) {
-    const int kept_rank = code.kept_rank();
-    if (kept_rank == code.extents.rank()) return false;
-    const array_operand* input = code.largest_input();
-    const int axis = input ? code.fastest_axis(*input) : -1;
-    return axis < 0 || axis >= kept_rank;
-}
-
 /// A few results whose elements alternate in memory, as a narrow matrix's columns do, would leave each vector
 /// and most warps partly empty. One thread then takes them all, from a chunk of several vectors.
 inline bool try_interleaving(const program& code, schedule& plan) {

@@ -45,7 +45,8 @@ inline std::int64_t bytes_held_for_each_point(const program& code) {
 }
 
 inline bool is_worth_fusing(const program& code, bool spans_rows, std::int64_t longest_row) {
-    if (!fits_one_kernel(code) || code.inputs.size() > row_limits::most_inputs) return false;
+    if (!fits_one_kernel(code) || code.inputs.size() > row_limits::most_inputs || code.has_loop())
+        return false;
     const std::int64_t length = code.row_length();
     const bool is_along = rows_run_along_memory(code);
     const std::int64_t blocks = ceil_div(length * bytes_held_for_each_point(code),

@@ -82,15 +82,14 @@ private:
         // Lines for "steps" land above the open loop, so a step that takes whole packs closes it first.
         if (each.fold) {
             close_loop();
-            const std::string operands = kernel_writer::list(each.used(), whole);
+            const std::string operands = listed(each.used(), whole);
             out_.line("steps", "const {0} v{1} = fold_row<{2}, {1}>(args, mine, args.option_v{1}, {3});",
                       type, index, out_.definitions.reducer(*each.fold), operands);
         } else if (is_pack_[index] && each.kind() == operation_kind::division && each.type() == dtype::f32 &&
                    !is_pack(each.arguments[1])) {
             close_loop();
             out_.set("row_helpers", kernel_text::row_division);
-            out_.line("steps", "const auto v{} = divide_row({});", index,
-                      kernel_writer::list(each.used(), whole));
+            out_.line("steps", "const auto v{} = divide_row({});", index, listed(each.used(), whole));
         } else if (is_pack_[index]) {
             loop_ += fmt::format("    v{}.at[i] = {};\n", index, out_.call(each, at_point));
             out_.line("steps", "pack<{}, count> v{};", type, index);

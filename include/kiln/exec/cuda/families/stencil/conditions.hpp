@@ -261,7 +261,8 @@ private:
 
 inline std::optional<schedule> schedule::choose(const program& whole, neighbourhood& found,
                                                 const schedule_limits& limits) {
-    if (!repays_analysis(whole, limits) || !may_be_stencil(whole) || !found.take(whole)) return std::nullopt;
+    if (!repays_analysis(whole, limits) || !may_be_stencil(whole) || whole.has_loop() || !found.take(whole))
+        return std::nullopt;
     return chooser{found, limits}.choose();
 }
 

@@ -228,8 +228,7 @@ private:
             const std::string reducer = out_.definitions.reducer(*each.fold);
             out_.line("window_totals", "{}::state f{}[points] = {{}};", reducer, i);
             out_.line("window_parts", "{}::state p{}[points];", reducer, i);
-            const std::string lifted =
-                fmt::format("{}::lift({})", reducer, kernel_writer::list(each.used(), spelling));
+            const std::string lifted = fmt::format("{}::lift({})", reducer, listed(each.used(), spelling));
             const std::string so_far = fmt::format("k == 0 ? {}::identity() : p{}[i]", reducer, i);
             if (const auto product = summed_product(code_, each))
                 out_.line("inner_steps", "p{}[i] = {};", i,

@@ -166,7 +166,8 @@ private:
 };
 
 inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits& limits) {
-    if (code.has_rows() || code.is_reduction() || code.extents.rank() < 2 || is_small_map(code, limits))
+    if (code.has_rows() || code.is_reduction() || code.extents.rank() < 2 || is_small_map(code, limits) ||
+        code.has_loop())
         return std::nullopt;
     return chooser{code, limits}.choose();
 }

@@ -1,0 +1,3 @@
+// Part of kiln::compiled.
+
+#include <kiln/loops.ipp>

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <kiln/algorithm/lambda/state.hpp>
+#include <kiln/algorithm/scan.hpp>
+
+// Reductions and scans by a lambda, which is called once, on expressions, as a loop's is. `combine(earlier,
+// later)` must be associative, and need not commute. It gets two states, and returns one: each is an
+// expression, or a tuple of them if the values are a tuple. An array that it uses must have extent 1 along
+// the axes.
+//
+// `std::tuple{a, b}` copies arrays, as it would vectors. `std::tie` and `std::forward_as_tuple` do not.
+
+namespace kiln {
+namespace detail {
+
+template <class Function>
+inline constexpr bool is_elementwise_function = false;
+template <class Signature>
+inline constexpr bool is_elementwise_function<elementwise_function<Signature>> = true;
+
+/// Leaves the functions from kiln::elementwise to their own overloads.
+template <class Function>
+concept combining_lambda = !is_elementwise_function<Function> && !operand<Function>;
+
+template <class State, class Combine>
+auto combining(std::string_view operation, Combine& combine) {
+    return [operation, &combine](std::span<const node_ptr> both, node_list& results) {
+        using given = typename State::result;
+        constexpr bool takes_two = std::invocable<Combine&, given, given>;
+        static_assert(takes_two,
+                      "kiln: the lambda needs two parameters, for the earlier state and the later");
+        if constexpr (takes_two) {
+            results = State::nodes_of_next(operation, combine(State::results(both.first(State::size)),
+                                                              State::results(both.last(State::size))));
+        }
+    };
+}
+
+template <class State, class Start>
+node_list starting_nodes(std::string_view operation, const Start& start) {
+    constexpr bool are_scalars = []<class... Parts>(std::tuple<Parts...>*) {
+        return (scalar<std::remove_cvref_t<Parts>> && ...);
+    }(static_cast<parts_t<Start>*>(nullptr));
+    static_assert(are_scalars, "kiln: the starting state of a reduction or a scan must be made of scalars");
+    if constexpr (are_scalars)
+        return State::nodes_of_next(operation, start);
+    else
+        return {};
+}
+
+template <class Values, class Combine, class... Start>
+auto ordered_scan(const Values& values, Combine& combine, axis_or_flat axis, const Start&... start) {
+    using state = state_type_of<Values>;
+    constexpr std::string_view name = "scan";
+    return state::results(make_ordered_scan(state::nodes(name, values), combining<state>(name, combine), axis,
+                                            node_list{starting_nodes<state>(name, start)...}));
+}
+
+} // namespace detail
+
+/// `combine(start, total)` of each line's total, so `start` counts once, and is the result of an empty line.
+/// The values broadcast. Several axes are taken in row-major order.
+template <operands Values, detail::combining_lambda Combine, operands Start>
+auto reduce(const Values& values, Combine combine, const Start& start, const detail::reduced_axes& over = all,
+            keepdims_t keep = {}) {
+    using state = detail::state_type_of<Values>;
+    constexpr std::string_view name = "reduce";
+    return state::results(
+        detail::make_ordered_reduction(state::nodes(name, values), detail::combining<state>(name, combine),
+                                       detail::starting_nodes<state>(name, start), over.request(keep, 0)));
+}
+
+/// The running totals, as expressions. A statement stores only those that it uses.
+template <operands Values, detail::combining_lambda Combine>
+auto scan(const Values& values, Combine combine, detail::axis_or_flat axis = {}) {
+    return detail::ordered_scan(values, combine, axis);
+}
+
+/// For a tuple, `kiln::exclusive(std::tuple{1.f, 0.f})` gives the first state.
+template <operands Values, detail::combining_lambda Combine, operands Start>
+auto scan(const Values& values, Combine combine, detail::axis_or_flat axis, exclusive_from<Start> start) {
+    return detail::ordered_scan(values, combine, axis, start.initial);
+}
+
+template <operands Values, detail::combining_lambda Combine, operands Start>
+auto scan(const Values& values, Combine combine, exclusive_from<Start> start) {
+    return detail::ordered_scan(values, combine, {}, start.initial);
+}
+
+} // namespace kiln
