@@ -39,9 +39,17 @@ __forceinline__ T real_pow(T a, T b) {
     // Before any branch, so that all points with one exponent share it.
     const int halves = fmin(fabs(2 * b), (T)16);
     const int steps = halves > 0 && halves == fabs(2 * b) ? (halves - 1) / 2 : -1;
-    if (b == 2) return a * a;
-    if (steps < 0) return any_pow(a, b);
+    const auto root_base = [a] { return a < 0 && isinf(a) ? -a : a + 0; };
     T base = a, high = a, low = 0;
+    // `low` means nothing beside 0 or an infinity.
+    const auto rounded = [&] { return fabs(low) < fabs(high) ? high + low : high; };
+
+    // For the commonest exponents, the branches below would take longer than the arithmetic.
+    if (b == 2) return a * a;
+    if (b == (T)0.5) return sqrt(root_base());
+    if (b == 3) return multiply_times<true>(high, low, a, 2), rounded();
+
+    if (steps < 0) return any_pow(a, b);
     if (halves & 1 && b < 0) {
         const T inverse_root = high = rsqrt(a), root = a * inverse_root;
         // Twice the relative error of `inverse_root`.
@@ -50,14 +58,11 @@ __forceinline__ T real_pow(T a, T b) {
         return is_moderate(high) ? high + fma(high, -b * error, low) : any_pow(a, b);
     }
     if (halves & 1) {
-        base = a < 0 && isinf(a) ? -a : a + 0;
-        high = sqrt(base);
-        if (b == (T)0.5) return high;
+        high = sqrt(base = root_base());
         low = fma(-high, high, base) * rsqrt(base) / 2;
     }
     multiply_times<is_fixed>(high, low, base, steps);
-    // `low` means nothing beside 0 or an infinity.
-    if (b > 0) return fabs(low) < fabs(high) ? high + low : high;
+    if (b > 0) return rounded();
     if (!is_moderate(high)) return any_pow(a, b);
     const T inverse = 1 / high;
     return fma(fma(-low, inverse, fma(-high, inverse, (T)1)), inverse, inverse);
