@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/core/hash.hpp>
 #include <kiln/exec/batch/queued_statement.hpp>
 #include <kiln/runtime/graph/recorder.hpp>
 
@@ -112,7 +113,11 @@ private:
     std::span<const entry> entries() const { return {entries_.data(), count_}; }
 
     const entry* find(const storage* memory) const {
+        std::uint16_t& hint = hints_[mixed(0, reinterpret_cast<std::uintptr_t>(memory)) % hints_.size()];
+        if (hint < count_ && entries_[hint].memory == memory) return &entries_[hint];
+        if (!recording && !memory->awaits_batches(use::write)) return nullptr;
         const auto found = std::ranges::find(entries(), memory, &entry::memory);
+        hint = static_cast<std::uint16_t>(found - entries().begin());
         return found != entries().end() ? &*found : nullptr;
     }
 
@@ -150,6 +155,8 @@ private:
     std::vector<entry> entries_;
     std::size_t count_ = 0;
     std::size_t view_count_ = 0;
+    /// By a storage's hash, where it was last found.
+    mutable std::array<std::uint16_t, 512> hints_{};
 };
 
 } // namespace kiln::detail
