@@ -71,6 +71,13 @@ inline void* memcpy(void* to, const void* from, size_t bytes) {
     return __builtin_memcpy(to, from, bytes);
 }
 
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choices) {
+    const unsigned long long bytes = static_cast<unsigned long long>(high) << 32U | low;
+    unsigned chosen = 0;
+    for (unsigned i = 0; i < 4; ++i) chosen |= (bytes >> 8 * (choices >> 4 * i & 7U) & 255U) << 8 * i;
+    return chosen;
+}
+
 // Barriers, shuffles and atomics. A thread runs undisturbed between barriers, so plain code is atomic.
 
 inline void __syncthreads() { stand_in::wait_for_block(); }
@@ -129,6 +136,7 @@ template <class T, class U>
 T atomicAdd(T* place, U value) {
     return atomicExch(place, *place + value);
 }
+inline unsigned atomicOr(unsigned* place, unsigned bits) { return atomicExch(place, *place | bits); }
 inline unsigned atomicCAS(unsigned* place, unsigned expected, unsigned value) {
     return atomicExch(place, *place == expected ? value : *place);
 }

@@ -46,10 +46,10 @@ __forceinline__ T real_pow(T a, T b) {
 
     // For the commonest exponents, the branches below would take longer than the arithmetic.
     if (b == 2) return a * a;
+    if (steps < 0) return any_pow(a, b);
     if (b == (T)0.5) return sqrt(root_base());
     if (b == 3) return multiply_times<true>(high, low, a, 2), rounded();
 
-    if (steps < 0) return any_pow(a, b);
     if (halves & 1 && b < 0) {
         const T inverse_root = high = rsqrt(a), root = a * inverse_root;
         // Twice the relative error of `inverse_root`.

@@ -155,8 +155,10 @@ private:
                                                                                                        : 1;
         const auto padded = [&](group side) { return std::ceil(size_of(groups[side]) / tile) * tile; };
         const double calls = size_of(groups[outer]);
-        const double products = calls * size_of(groups[batch]) * padded(rows) * padded(columns) *
-                                std::max(size_of(groups[depth]), tile / 2);
+        // Without tensor cores, starting and storing a tile takes as long as 64 steps of its depth.
+        const double steps =
+            type_ == dtype::f32 ? size_of(groups[depth]) + 64 : std::max(size_of(groups[depth]), tile / 2);
+        const double products = calls * size_of(groups[batch]) * padded(rows) * padded(columns) * steps;
         double time = calls * call_time_ + with_memory(1.25 * arithmetic_time(products) / rate, 0.4);
         for (std::size_t i = 0; i < (wanted_.is_last ? 3 : 2); ++i)
             time += is_formula_[i] || !merged_strides(i, groups) ? call_time_ + 2 * pass_times_[i] : 0;

@@ -89,7 +89,24 @@ inline std::string name_of_block(const std::string& compound_name, std::size_t b
 }
 
 /// How often a loop's body stands in the source. Counting the turns would be a large part of a short one.
-inline int copies_of_body(const compound& loop) { return loop.instructions <= 48 ? 4 : 1; }
+inline int copies_of_body(const compound& loop) {
+    return loop.instructions <= 24 ? 8 : loop.instructions <= 48 ? 4 : 1;
+}
+
+/// In a long loop, the compiler would read each scalar from the kernel's arguments on every turn. It cannot
+/// know that threadIdx.z is 0, and so keeps these copies in registers.
+inline std::string scalars_in_registers(const compound& loop) {
+    constexpr int most_registers = 40;
+    std::string text;
+    for (std::size_t i = loop.results.size(), used = i; i < loop.parameters.size() && used < most_registers;
+         ++i) {
+        if (loop.parameters[i].type != dtype::f32) continue;
+        text += fmt::format(
+            "a{0} = __uint_as_float(__byte_perm(__float_as_uint(a{0}), 0, 0x3210 + threadIdx.z));\n", i);
+        ++used;
+    }
+    return text;
+}
 
 /// Defines a function of that name, whose results are the members r0, r1 and so on of a struct.
 std::string text_of_compound(const compound& whole, const std::string& name, auto& definitions) {
@@ -136,6 +153,8 @@ std::string text_of_compound(const compound& whole, const std::string& name, aut
                             : whole.has_condition()            ? kernel_text::tested_loop
                                                                : kernel_text::counted_loop,
                             parts);
+    if (whole.is == compound::form::loop && copies_of_body(whole) == 1)
+        parts["body"].insert(0, scalars_in_registers(whole));
     return text + fill_in(kernel_text::compound_function, parts);
 }
 

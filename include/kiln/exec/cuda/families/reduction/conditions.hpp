@@ -68,7 +68,7 @@ inline int busy_lanes(const schedule& plan, std::int64_t rounds, std::int64_t ch
     const kernel_form& form = plan.form;
     if (plan.order.lanes_are_adjacent) {
         const int for_a_sector = power_of_two_below(32 / chunk_bytes, rounds);
-        return std::max(power_of_two_below(rounds / 2, form.threads), for_a_sector);
+        return std::max(power_of_two_below(rounds / (plan.is_plain ? 1 : 2), form.threads), for_a_sector);
     }
     // The others span 256 bytes, or a warp, of neighbouring results, and at least a cache line. Wider tiles
     // would be fewer, and the last block of each would have more partial results to combine.
@@ -86,7 +86,8 @@ inline std::int64_t choose_splits(const program& code, const schedule& plan, std
     const std::int64_t to_fill_device = (wave % plan.tiles <= wave / 16 ? wave : 8 * wave) / plan.tiles;
     // The partial results should take less than 1% of the memory that they stand for.
     const std::int64_t affordable = code.reduced_size() * main_element(code) / (100 * plan.state_bytes);
-    const std::int64_t for_speed = std::min({to_fill_device, rounds_per_lane / 2, affordable});
+    const std::int64_t for_speed =
+        std::min({to_fill_device, rounds_per_lane / (plan.is_plain ? 1 : 2), affordable});
     const std::int64_t for_accuracy = ceil_div(rounds_per_lane, limits.max_serial_rounds);
     const std::int64_t most = std::numeric_limits<std::int32_t>::max() / plan.tiles;
     return std::max<std::int64_t>(std::min(std::max(for_speed, for_accuracy), most), 1);
@@ -131,7 +132,7 @@ inline std::optional<schedule> schedule::choose(const program& code, const sched
     if (main_element(code) > 4 && combines_lifted(code))
         form.resident_blocks = std::min(form.resident_blocks, 3);
     if (plan.is_plain)
-        form.unroll = std::min(copies_allowed(code), 8);
+        form.unroll = std::min(copies_allowed(code), instructions_in(code) > 16 ? 2 : 4);
     else
         choose_chunks(code, plan);
 

@@ -71,7 +71,7 @@ private:
     static constexpr int threads = 128;
     /// These count the cells and results of a tile, not all of which are held at once: the most for a block
     /// of the window, for a tile that has grown, and for the least tile.
-    static constexpr std::int64_t most_in_block = 128, most_when_grown = 200, most_registers = 400;
+    static constexpr std::int64_t most_in_block = 128, most_when_grown = 300, most_registers = 400;
     static constexpr std::int64_t most_instructions = 2400;
 
     bool fits_kernel() const {
@@ -135,10 +135,17 @@ private:
         return total;
     }
 
+    /// A thick window of doubles is bound by its reads from the cache, which only a larger tile saves.
+    std::int64_t roominess() const {
+        const per_direction& window = reads_.axes.window;
+        const bool is_long = instructions_ * window[0] * window[1] * window[2] >= 200;
+        return main_element(code_) == 8 && is_long && reads_.axes.extent_along(0) > 1 ? 2 : 1;
+    }
+
     /// Whether the source would stay quick to compile.
     bool is_short(const per_direction& tile, const per_direction& places) const {
         return instructions_ * tile[0] * tile[1] * tile[2] * places[0] * places[1] * places[2] <=
-               most_instructions;
+               most_instructions * roominess();
     }
 
     std::int64_t rounds() const {
@@ -183,7 +190,7 @@ private:
                 (limits_.small_points > 0 && code_.points() < points * limits_.multiprocessors * 1024))
                 break;
             per_direction best{};
-            std::int64_t least = most_when_grown + 1;
+            std::int64_t least = (roominess() > 1 ? 460 : most_when_grown) + 1;
             for (const int direction : {1, 0}) {
                 per_direction larger = plan_.tile;
                 const std::int64_t extent = larger[static_cast<std::size_t>(direction)] *= 2;
@@ -197,7 +204,9 @@ private:
         }
         // With more, the compiler reads far ahead and fewer threads run. A tall tile would spill with fewer.
         const std::int64_t registers =
-            std::min<std::int64_t>(held + 32, plan_.tile[1] >= 8 && held > 130 ? 80 : 64);
+            std::min<std::int64_t>(held + 32, roominess() > 1                    ? 128
+                                              : plan_.tile[1] >= 8 && held > 130 ? 80
+                                                                                 : 64);
         plan_.form.threads = threads;
         plan_.form.resident_blocks = limits_.resident(static_cast<int>(65536 / threads / registers), threads);
     }

@@ -102,7 +102,7 @@ private:
             power_of_two_below(64 / std::max(staged_bytes, widest_element(code_)), copies_allowed(code_));
         vector_access{code_, last_, last_}.choose(form_, per_thread, true);
         plan_.cross_width = std::min(plan_.cross_width, per_thread);
-        form_.unroll = std::min(per_thread / form_.width, 16);
+        form_.unroll = std::min(per_thread / form_.width, 32);
         form_.resident_blocks = limits_.resident(code_.inputs.size() > 4 ? 2 : 4, form_.threads,
                                                  form_.tile_size() * staged_bytes);
     }
@@ -134,7 +134,7 @@ private:
             };
             return static_cast<double>(down * across * area + plan_.rows * plan_.columns) *
                    (1 + share(down * (reads_sectors ? 8 : 12), plan_.rows * input.element_bytes()) +
-                    share(across * (writes_sectors ? 8 : 80), plan_.columns * output.element_bytes()));
+                    share(across * (writes_sectors ? 8 : 160), plan_.columns * output.element_bytes()));
         };
         plan_.tile_rows = plan_.cross_width;
         for (int rows = 2 * plan_.cross_width; rows <= area / form_.width; rows *= 2) {
