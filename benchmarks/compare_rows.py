@@ -20,6 +20,7 @@ def main() -> None:
 
     # Late, so that their libraries hold no GPU memory while kiln runs.
     import group_peers
+    import irregular_peers
     import peers
 
     print(f"{rows.pop('device')}, copying at {rows.pop('copy')['GBps']:,.0f} GB/s. Microseconds a call.\n")
@@ -30,6 +31,9 @@ def main() -> None:
             continue
         work = group_peers.workload_named(name)
         times = peers.time_peers(work, True, name.startswith("small")) if work else {}
+        if name in irregular_peers.WORKLOADS:
+            calls = irregular_peers.WORKLOADS[name]()
+            times = {peer: peers.microseconds_per_call(call, 20) for peer, call in calls.items()}
         if name in peers.WORKLOADS:
             times = peers.time_workload(name)
         if "by_hand_us" in own:

@@ -35,6 +35,7 @@ std::vector<workload> spelling_workloads();
 std::vector<workload> reuse_workloads();
 std::vector<workload> filter_workloads();
 std::vector<workload> lambda_workloads();
+std::vector<workload> irregular_workloads();
 
 std::vector<workload> with_algorithm_workloads(std::vector<workload> list);
 

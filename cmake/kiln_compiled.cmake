@@ -8,7 +8,7 @@ add_library(kiln_compiled STATIC EXCLUDE_FROM_ALL
             ${CMAKE_CURRENT_LIST_DIR}/compiled_runtime.cpp
             ${CMAKE_CURRENT_LIST_DIR}/compiled_arrays.cpp
             ${CMAKE_CURRENT_LIST_DIR}/compiled_algorithms.cpp
-            ${CMAKE_CURRENT_LIST_DIR}/compiled_loops.cpp)
+            ${CMAKE_CURRENT_LIST_DIR}/compiled_lambdas.cpp)
 set_target_properties(kiln_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_definitions(kiln_compiled PUBLIC KILN_COMPILED)
 target_link_libraries(kiln_compiled PUBLIC kiln::kiln)

@@ -13,4 +13,6 @@
 #include <kiln/algorithm/scatter.ipp>
 #include <kiln/algorithm/select.ipp>
 #include <kiln/algorithm/sort.ipp>
+#include <kiln/algorithm/subscript.ipp>
 #include <kiln/algorithm/take.ipp>
+#include <kiln/algorithm/top_k.ipp>

@@ -9,6 +9,12 @@
 #include <kiln/ipc.hpp>
 #include <kiln/kiln.hpp>
 #include <kiln/loops.hpp>
+#include <kiln/numerics.hpp>
+#include <kiln/partition.hpp>
 #include <kiln/products.hpp>
 #include <kiln/runtime.hpp>
+#include <kiln/segments.hpp>
+#include <kiln/sets.hpp>
+#include <kiln/shapes.hpp>
+#include <kiln/sparse.hpp>
 #include <kiln/windows.hpp>

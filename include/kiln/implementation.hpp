@@ -11,5 +11,5 @@
 
 #include <kiln/algorithms.ipp>
 #include <kiln/kiln.ipp>
-#include <kiln/loops.ipp>
+#include <kiln/lambdas.ipp>
 #include <kiln/runtime.ipp>

@@ -11,6 +11,7 @@
 #include <kiln/algorithm/scatter.hpp>
 #include <kiln/algorithm/select.hpp>
 #include <kiln/algorithm/sort.hpp>
+#include <kiln/algorithm/subscript.hpp>
 #include <kiln/algorithm/take.hpp>
 #include <kiln/algorithm/unique.hpp>
 #include <kiln/array/closeness.hpp>

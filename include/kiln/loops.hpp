@@ -8,5 +8,5 @@
 #include <kiln/kiln.hpp>
 
 #ifndef KILN_COMPILED
-#include <kiln/loops.ipp>
+#include <kiln/lambdas.ipp>
 #endif

@@ -1,6 +1,6 @@
 # Scans, sorting, selection, indexing, random numbers and the user's own functions.
 
-set(suites einsum filter index join loop numpy ordered random scan sort user_function)
+set(suites einsum filter index join loop numpy ordered random scan segment selection sort subscript user_function)
 set(sources ${suites} kernels large)
 list(TRANSFORM sources APPEND _test.cpp)
 add_test_program(kiln_algorithm_tests ${sources})

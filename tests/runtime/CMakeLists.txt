@@ -37,7 +37,7 @@ set_tests_properties(gpu.order gpu.sleep PROPERTIES RUN_SERIAL ON)
 # A sanitizer must see kiln's own code too, so each has its own build of it.
 function(add_sanitized_program name sanitizer)
     get_target_property(library_sources kiln_compiled SOURCES)
-    list(FILTER library_sources EXCLUDE REGEX "(algorithms|loops)\\.cpp$")
+    list(FILTER library_sources EXCLUDE REGEX "(algorithms|lambdas)\\.cpp$")
     add_executable(${name} ${library_sources} ${ARGN})
     target_compile_definitions(${name} PRIVATE KILN_COMPILED)
     target_compile_options(${name} PRIVATE -fsanitize=${sanitizer} -g1)

@@ -40,6 +40,12 @@ node_ptr gather(const node_ptr& source, const index_expr& indices, int axis);
 node_ptr gather_along(std::string_view operation, const node_ptr& source, const index_expr& indices,
                       int axis);
 
+/// The elements at offsets from an array's first, or at row-major positions in anything else.
+node_ptr elements_at(const node_ptr& source, const index_expr& offsets);
+
+/// `where`, for two values of one type.
+node_ptr chosen_where(const node_ptr& condition, const node_ptr& a, const node_ptr& b);
+
 /// The value itself if it has the shape, and else broadcast.
 node_ptr with_shape(const node_ptr& value, const shape& extents);
 /// For a value of one element.

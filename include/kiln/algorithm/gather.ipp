@@ -13,12 +13,11 @@ namespace kiln::detail {
 inline node_ptr offsets_in(const node_ptr& source) {
     const auto* elements = source->as<node::leaf>();
     if (elements && elements->is_counter) return source;
-    const layout place{0, (elements ? elements->place : row_major(source->extents)).strides};
-    return make_leaf({{}, place, true}, dtype::i64, source->extents, source->size, nullptr);
+    return make_counter("take", source->extents,
+                        {0, (elements ? elements->place : row_major(source->extents)).strides});
 }
 
-/// The source's elements at offsets that were picked from `offsets_in(source)`.
-inline node_ptr elements_at(const node_ptr& source, const index_expr& offsets) {
+KILN_API node_ptr elements_at(const node_ptr& source, const index_expr& offsets) {
     static constexpr auto takes = []<class... T>(const std::tuple<T...>*) {
         return std::array{&operation_for<ops::take<T>, std::uint64_t, std::int64_t>...};
     }(static_cast<element_types*>(nullptr));
@@ -33,6 +32,15 @@ inline index_expr stepped(const node_ptr& base, const index_expr& indices, std::
     const index_expr steps = stride == 1 ? indices : indices * stride;
     const auto* counter = base->as<node::leaf>();
     return counter && base->size == 1 && counter->place.offset == 0 ? steps : index_expr{base} + steps;
+}
+
+KILN_API node_ptr chosen_where(const node_ptr& condition, const node_ptr& a, const node_ptr& b) {
+    static constexpr auto choices = []<class... T>(const std::tuple<T...>*) {
+        return std::array{&operation_for<ops::where, bool, T, T>...};
+    }(static_cast<element_types*>(nullptr));
+
+    std::array operands{condition, a, b};
+    return make_call(*choices[static_cast<std::size_t>(a->type)], operands);
 }
 
 KILN_API node_ptr with_shape(const node_ptr& value, const shape& extents) {

@@ -38,7 +38,10 @@ public:
         throw index_error(fmt::format(
             "{}: index {} is out of range for {} of shape {}{}", how_.operation, index,
             how_.axis.is_flat ? fmt::format("the {} elements", extent_) : fmt::format("axis {}", axis_),
-            to_string(extents_), extent_ > 0 ? "; mend it, or pass kiln::wrap or kiln::clamp" : ""));
+            to_string(extents_),
+            extent_ == 0                ? ""
+            : how_.operation == "index" ? "; mend it, or use take or put with kiln::wrap or kiln::clamp"
+                                        : "; mend it, or pass kiln::wrap or kiln::clamp"));
     }
 
 private:

@@ -10,8 +10,18 @@
 namespace kiln {
 namespace detail {
 
-/// The elements that each result stands for, sorted along a last axis that follows the result's own.
-node_ptr sorted_lines(std::string_view operation, const node_ptr& source, const reduction_request& request);
+/// What the elements that each result stands for would be at some places in a sort.
+struct ranked_lines {
+    /// Along a last axis that follows the result's own. Its last element is NaN if any of the line is.
+    node_ptr elements;
+    std::int64_t length;
+    /// Those that it has, ascending. Empty if it has all.
+    std::vector<std::int64_t> ranks;
+};
+
+/// With the ranks on either side of each fraction.
+ranked_lines rank_lines(std::string_view operation, const node_ptr& source, const reduction_request& request,
+                        std::span<const double> fractions);
 
 void check_fractions(std::span<const double> fractions);
 
@@ -20,8 +30,10 @@ class order_statistics {
 public:
     using result = mean_t<A>;
 
-    order_statistics(std::string_view operation, const A& x, const reduced_axes& over, keepdims_t keep)
-        : lines_(sorted_lines(operation, as_keys(x), over.request(keep, 0))), length_(lines_.shape()[-1]) {}
+    order_statistics(std::string_view operation, const A& x, const reduced_axes& over, keepdims_t keep,
+                     std::span<const double> fractions)
+        : found_(rank_lines(operation, as_keys(x), over.request(keep, 0), fractions)),
+          lines_(found_.elements), length_(found_.length) {}
 
     expr<result> median() const {
         if (length_ == 0) return nothing();
@@ -49,14 +61,20 @@ public:
 private:
     using wide = widened<result>;
 
-    expr<wide> at(std::int64_t rank) const { return astype<wide>(lines_(ellipsis, rank)); }
+    expr<wide> at(std::int64_t rank) const {
+        const std::vector<std::int64_t>& listed = found_.ranks;
+        return astype<wide>(
+            lines_(ellipsis,
+                   listed.empty() ? rank : std::find(listed.begin(), listed.end(), rank) - listed.begin()));
+    }
     expr<result> nothing() const { return kiln::mean(lines_, -1); }
     expr<result> finish(const expr<wide>& value) const {
-        const expr<wide> last = at(-1);
+        const expr<wide> last = astype<wide>(lines_(ellipsis, -1));
         return astype<result>(where(kiln::isnan(last), last, value));
     }
 
-    array_of<A> lines_;
+    ranked_lines found_;
+    expr_of<A> lines_;
     std::int64_t length_;
 };
 
@@ -64,7 +82,7 @@ private:
 
 template <array_like A>
 auto median(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
-    return gpu_array{detail::order_statistics<A>{"median", x, over, keep}.median()};
+    return gpu_array{detail::order_statistics<A>{"median", x, over, keep, std::array{0.5}}.median()};
 }
 
 /// Interpolates linearly, as NumPy does by default. The fraction is from 0 to 1.
@@ -72,15 +90,15 @@ template <array_like A, detail::real_scalar Fraction>
 auto quantile(const A& x, Fraction fraction, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     const auto given = static_cast<double>(fraction);
     detail::check_fractions({&given, 1});
-    return gpu_array{detail::order_statistics<A>{"quantile", x, over, keep}.quantile(given)};
+    return gpu_array{detail::order_statistics<A>{"quantile", x, over, keep, {&given, 1}}.quantile(given)};
 }
 
-/// Several quantiles from one sort, along a new first axis.
+/// Several quantiles, along a new first axis.
 template <array_like A>
 auto quantile(const A& x, const std::vector<double>& fractions, const detail::reduced_axes& over = all,
               keepdims_t keep = {}) {
     detail::check_fractions(fractions);
-    const detail::order_statistics<A> ranked{"quantile", x, over, keep};
+    const detail::order_statistics<A> ranked{"quantile", x, over, keep, fractions};
     std::vector<expr<detail::mean_t<A>>> each(fractions.size());
     std::transform(fractions.begin(), fractions.end(), each.begin(),
                    [&](double fraction) { return ranked.quantile(fraction); });

@@ -19,6 +19,8 @@ __extension__ using wide_integer = __int128;
 /// Throws a value_error that gives the parameters and what they must be.
 void require_parameters(bool are_valid, std::string_view operation, std::initializer_list<double> given,
                         std::string_view rule);
+/// The running totals of so many weights, which it waits to check.
+gpu_array<double> checked_totals(const expr<double>& weights, std::int64_t count);
 [[noreturn]] void throw_bad_integer_range(wide_integer low, wide_integer high, dtype type);
 
 } // namespace detail
@@ -153,6 +155,25 @@ public:
             return astype<T>(astype<sum>(below<Word>(count, extents)) + static_cast<sum>(low));
         };
         return count <= wide{1} << 32U ? from_low(std::uint32_t{}) : from_low(std::uint64_t{});
+    }
+
+    /// Numbers below `count`, with replacement. Weights need not add up to 1; checking them waits.
+    expr<std::int64_t> choice(std::integral auto count, const shape& extents) {
+        return integers(0, count, extents);
+    }
+
+    template <array_like W>
+    expr<std::int64_t> choice(std::integral auto count, const shape& extents, const W& weights) {
+        const auto totals = detail::checked_totals(weights, detail::any_integer{count});
+        return kiln::searchsorted(totals(slice{{}, -1}), uniform(extents) * totals(-1), side::right);
+    }
+
+    /// The same, of the elements along axis 0.
+    template <array_like A, array_like... Weights>
+    requires(sizeof...(Weights) <= 1) auto choice(const A& x, const shape& extents,
+                                                  const Weights&... weights) {
+        const std::int64_t count = x.shape()[detail::checked_axis("choice", 0, x.rank())];
+        return kiln::take(x, choice(count, extents, weights...), 0, clamp);
     }
 
     /// 0 to `count - 1` in random order.

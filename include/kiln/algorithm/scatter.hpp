@@ -12,6 +12,12 @@ namespace detail {
 /// nowhere. A null `add` replaces, and null values count.
 void scatter(const node_ptr& target, const index_expr& offsets, const node_ptr& values, const operation* add);
 
+/// The layout that gives an array's elements those offsets.
+layout layout_to_write(const node& target);
+/// Replaces, and of equal offsets the last wins. The values broadcast.
+void write_in_order(std::string_view operation, const node_ptr& target, const index_expr& offsets,
+                    const node_ptr& values);
+
 void put(const node_ptr& target, const index_expr& indices, const node_ptr& values, const picking& how);
 void add_at(const node_ptr& target, const index_expr& indices, const node_ptr& values, const index_mode* mode,
             const operation& add);

@@ -75,15 +75,17 @@ inline void scatter_on_gpu(const program& code, const array_span& target, bool a
     const std::int64_t wave = limits.multiprocessors * form.resident_blocks;
     const std::int64_t sharing_blocks =
         std::max(std::min({tiles, 2 * wave, size / (4 * target.count)}), size >> 31U);
-    const bool is_shared = target.count <= capacity && sharing_blocks > 0;
+    const bool is_whole = target.count <= capacity && sharing_blocks > 0;
+    constexpr std::int64_t cached_places = 1024;
     launch({.name = counts ? "count" : "add_at",
             .text = {kernel_text::scattering, kernel_text::add_at},
             .constants = {{"counts", counts},
-                          {"shared_count", is_shared ? capacity : 0},
+                          {"is_whole", is_whole},
+                          {"slots", is_whole ? capacity : cached_places},
                           {"is_complex", family == kind::complex}},
             .types = {{"value_t", added}, {"partial_t", partial}},
             .job = {{"value_t* target", target.memory, use::write}, {"span", target.count}},
-            .blocks = is_shared ? sharing_blocks : tiles},
+            .blocks = is_whole ? sharing_blocks : std::max(std::min(tiles, 4 * wave), size >> 31U)},
            form, code, stream);
 }
 
@@ -92,7 +94,7 @@ KILN_API void scatter(const node_ptr& target, const index_expr& offsets, const n
     const bool counts = !values;
     std::array fed{node_of(offsets), counts ? node_of(offsets) : values};
     context_state& where = device_of(add ? "add_at" : "put", {target, fed[0], fed[1]});
-    refuse_write_while_tracing(add ? "add_at" : "put", storage_of(*target));
+    before_writing(add ? "add_at" : "put", storage_of(*target));
     if (target->size == 0 || offsets.size() == 0) return;
     const array_span span{*target};
 
@@ -112,25 +114,21 @@ KILN_API void scatter(const node_ptr& target, const index_expr& offsets, const n
     feed(fed, offsets.shape(), {}, where, run);
 }
 
+KILN_API layout layout_to_write(const node& target) {
+    return {target.size > 0 ? array_span{target}.first_offset : 0, target.as<node::leaf>()->place.strides};
+}
+
 /// The offsets that `scatter` wants, of the elements that some indices pick.
 inline index_expr offsets_to_write(const node_ptr& target, const index_expr& indices, const picking& how) {
     const index_range range{target, how};
-    const layout place{target->size > 0 ? array_span{*target}.first_offset : 0,
-                       target->as<node::leaf>()->place.strides};
-    return index_expr{
-        range.pick(make_leaf({{}, place, true}, dtype::i64, target->extents, target->size, nullptr),
-                   range.fit(indices))};
+    return index_expr{range.pick(make_counter(how.operation, target->extents, layout_to_write(*target)),
+                                 range.fit(indices))};
 }
 
-KILN_API void put(const node_ptr& target, const index_expr& indices, const node_ptr& values,
-                  const picking& how) {
-    const stream_scope together = on_device_of(how.operation, {target, node_of(indices), values});
-    const index_expr offsets = offsets_to_write(target, indices, how);
-    if (how.is_along) require_broadcasts_to(how.operation, values->extents, offsets.shape());
-    if (offsets.size() == 0) return;
-    const node_ptr each = how.is_along ? values : repeated_to(how.operation, values, offsets.shape());
-    if (context::current().device().is_host() || values->size == 1)
-        return scatter(target, offsets, each, nullptr);
+KILN_API void write_in_order(std::string_view operation, const node_ptr& target, const index_expr& offsets,
+                             const node_ptr& values) {
+    if (offsets.size() == 0 || values->size == 1 || target->context->is_host())
+        return scatter(target, offsets, values, nullptr);
 
     // Threads write in any order, so equal offsets are brought together, and all but the last of them
     // dropped.
@@ -139,13 +137,23 @@ KILN_API void put(const node_ptr& target, const index_expr& indices, const node_
     const auto key_bits = static_cast<std::size_t>(std::bit_width(static_cast<std::uint64_t>(highest) | 1U));
     const sorted in_order =
         sort(is_narrow ? converted<std::uint32_t, std::int64_t>(node_of(offsets)) : node_of(offsets),
-             {.operation = how.operation,
-              .items = with_shape(each, offsets.shape()),
+             {.operation = operation,
+              .items = with_shape(values, offsets.shape()),
               .key_bytes = (key_bits + 7) / 8});
     const index_expr own{is_narrow ? converted<std::int64_t, std::uint32_t>(in_order.keys) : in_order.keys};
-    const index_expr next = positions(how.operation, own.size()) + 1;
+    const index_expr next = positions(operation, own.size()) + 1;
     const index_expr following{gather_flat(node_of(own), in_range(next, own.size(), clamp))};
     scatter(target, kiln::where(own == following && next < own.size(), -1, own), in_order.items, nullptr);
+}
+
+KILN_API void put(const node_ptr& target, const index_expr& indices, const node_ptr& values,
+                  const picking& how) {
+    const stream_scope together = on_device_of(how.operation, {target, node_of(indices), values});
+    const index_expr offsets = offsets_to_write(target, indices, how);
+    if (how.is_along) require_broadcasts_to(how.operation, values->extents, offsets.shape());
+    if (offsets.size() == 0) return;
+    write_in_order(how.operation, target, offsets,
+                   how.is_along ? values : repeated_to(how.operation, values, offsets.shape()));
 }
 
 KILN_API void add_at(const node_ptr& target, const index_expr& indices, const node_ptr& values,

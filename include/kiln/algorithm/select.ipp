@@ -1,8 +1,8 @@
 #pragma once
 
 #include <kiln/algorithm/passes.hpp>
-#include <kiln/algorithm/rewriter.hpp>
 #include <kiln/algorithm/select.hpp>
+#include <kiln/algorithm/settle.hpp>
 #include <kiln/algorithm/text/look_back.hpp>
 #include <kiln/algorithm/text/select.hpp>
 #include <kiln/ops/draws.hpp>
@@ -63,19 +63,6 @@ inline std::int64_t estimate_room(const node_ptr& condition) {
         static_cast<double>(count_nonzero(expr<bool>{gather_flat(condition, scattered)}).item());
     const double most = hits + deviations * (std::sqrt(hits * (1 - hits / samples)) + deviations);
     return std::min(static_cast<std::int64_t>(most / samples * static_cast<double>(size)) + 1, size);
-}
-
-/// Computes the reductions and other stages beneath some values now, so that several passes share them.
-inline void settle(std::span<node_ptr> values) {
-    rewriter settled{[](const node_ptr& part) {
-        if (part->arity == 0) return part;
-        if (!part->as<node::address>()) return evaluate(part);
-        return part->operands[0]->arity == 0
-                   ? part
-                   : make_address(evaluate(node_ptr::share(part->operands[0]->operands[0])));
-    }};
-    std::vector<node_ptr> originals(values.begin(), values.end());
-    std::transform(originals.begin(), originals.end(), values.begin(), std::ref(settled));
 }
 
 /// The result's size is known only after the one pass that fills it.

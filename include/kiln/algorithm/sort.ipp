@@ -69,18 +69,4 @@ KILN_API sorted sort(const node_ptr& keys, const sort_request& request) {
     return result;
 }
 
-KILN_API sorted top_k(const node_ptr& keys, std::int64_t count, std::int64_t axis, sort_order order) {
-    const int along = checked_axis("top_k", axis, keys->extents.rank());
-    if (count < 0 || count > keys->extents[along]) {
-        throw value_error(fmt::format("top_k: cannot take {} along axis {} of shape {}; ask for 0 to {}",
-                                      count, along, to_string(keys->extents), keys->extents[along]));
-    }
-    const sorted whole_lines = sort(make_moveaxis(keys, along, -1), {"top_k", -1, order, true, true});
-    const std::array<subscript, 2> leading{ellipsis, slice{0, count}};
-    std::array first{make_moveaxis(make_subscript(whole_lines.keys, leading), -1, along),
-                     make_moveaxis(make_subscript(whole_lines.items, leading), -1, along)};
-    evaluate(first);
-    return {first[0], first[1]};
-}
-
 } // namespace kiln::detail

@@ -2,7 +2,7 @@
 
 #include <kiln/algorithm/select.hpp>
 #include <kiln/algorithm/sort.hpp>
-#include <kiln/runtime/order/recording.hpp>
+#include <kiln/runtime/order/tracing.hpp>
 
 // Both flatten their input, count all NaNs as one value, and wait to learn the size.
 
@@ -29,6 +29,11 @@ expr<bool> starts_a_run(const gpu_array<T>& sorted) {
     return earlier.is_first || (sorted != before && !kiln::isnan(before));
 }
 
+inline index_expr lengths_of_runs(const gpu_array<std::int64_t>& starts, std::int64_t end) {
+    const index_expr next = positions("unique", starts.size()) + 1;
+    return kiln::where(next < starts.size(), kiln::take(starts, next, clamp), end) - starts;
+}
+
 } // namespace detail
 
 /// The distinct values, ascending.
@@ -43,9 +48,7 @@ template <array_like A>
 values_and_counts<typename A::value_type> unique_counts(const A& x) {
     const auto sorted = detail::sorted_flat(x);
     const gpu_array<std::int64_t> starts = kiln::flatnonzero(detail::starts_a_run(sorted));
-    const detail::index_expr next = detail::positions("unique", starts.size()) + 1;
-    return {kiln::take(sorted, starts, clamp),
-            where(next < starts.size(), kiln::take(starts, next, clamp), sorted.size()) - starts};
+    return {kiln::take(sorted, starts, clamp), detail::lengths_of_runs(starts, sorted.size())};
 }
 
 } // namespace kiln

@@ -21,8 +21,18 @@ template <view_element T>
 class gpu_view;
 template <element T>
 class expr;
+template <element T>
+class selection;
 
 namespace detail {
+
+/// Subscripts of which at least one is an array of indices or a mask.
+template <class... S>
+concept array_subscripts = ((kiln::subscript<S> || array_like<S>)&&...) && (array_like<S> || ...);
+
+/// algorithm/subscript.hpp defines it.
+template <class T, bool IsWritable, class... S>
+auto subscripted_by_arrays(const node_ptr& source, const S&... subscripts);
 
 /// The stream that this thread's statements on the node's device go to.
 const stream& stream_of(const node& array);
@@ -131,6 +141,11 @@ node_ptr converted(node_ptr value) {
         return value;
     else
         return make_call(operation_for<ops::convert<type_of<dtype_of<To>>>, From>, {&value, 1});
+}
+
+template <class To, class From>
+node_ptr with_same_bits(node_ptr value) {
+    return make_call(operation_for<ops::bit_cast<To>, From>, {&value, 1});
 }
 
 /// An operand with its elements converted to To. An integer scalar that does not fit is an error.

@@ -33,6 +33,11 @@ public:
     expr operator()(const S&... subscripts) const {
         return this->template subscripted<expr>(subscripts...);
     }
+    template <class... S>
+    requires detail::array_subscripts<S...>
+    auto operator()(const S&... subscripts) const {
+        return detail::subscripted_by_arrays<T, false>(node_of(*this), subscripts...);
+    }
 };
 
 template <array_like A>

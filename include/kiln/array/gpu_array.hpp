@@ -7,7 +7,7 @@
 // Released programs may write to a temporary array, so that can only be a warning.
 #define KILN_WRITES_A_COPY                                                                                   \
     [[deprecated("kiln: this writes to a temporary copy, such as take and compress give; to change the "     \
-                 "original, use put or putmask")]]
+                 "original, subscript it, or use put or putmask")]]
 
 namespace kiln {
 
@@ -93,6 +93,18 @@ public:
     template <subscript... S>
     gpu_view<const T> operator()(const S&... subscripts) const {
         return this->template subscripted<gpu_view<const T>>(subscripts...);
+    }
+
+    /// NumPy's advanced indexing. It gives a copy, or a `selection` to assign to.
+    template <class... S>
+    requires detail::array_subscripts<S...>
+    auto operator()(const S&... subscripts) {
+        return detail::subscripted_by_arrays<T, true>(node_of(*this), subscripts...);
+    }
+    template <class... S>
+    requires detail::array_subscripts<S...>
+    auto operator()(const S&... subscripts) const {
+        return detail::subscripted_by_arrays<T, false>(node_of(*this), subscripts...);
     }
 
     friend detail::kernel_argument as_kernel_argument(gpu_array& array) {

@@ -61,6 +61,12 @@ public:
     gpu_view operator()(const S&... subscripts) const {
         return this->template subscripted<gpu_view>(subscripts...);
     }
+    template <class... S>
+    requires detail::array_subscripts<S...>
+    auto operator()(const S&... subscripts) const {
+        return detail::subscripted_by_arrays<std::remove_const_t<T>, !std::is_const_v<T>>(node_of(*this),
+                                                                                          subscripts...);
+    }
 
     /// A const view can still be written through, so only `gpu_view<const T>` counts as read-only.
     friend detail::kernel_argument as_kernel_argument(const gpu_view& view) {

@@ -87,3 +87,34 @@ using half = detail::narrow_float<5>;
 using bfloat16 = detail::narrow_float<8>;
 
 } // namespace kiln
+
+template <int ExponentBits>
+class std::numeric_limits<kiln::detail::narrow_float<ExponentBits>> : public std::numeric_limits<float> {
+    using number = kiln::detail::narrow_float<ExponentBits>;
+    static constexpr bool is_half = ExponentBits == 5;
+    static constexpr unsigned unit = 1U << (15 - ExponentBits), infinite = 0x8000 - unit;
+
+    static constexpr number of(unsigned bits) noexcept {
+        return number::from_bits(static_cast<std::uint16_t>(bits));
+    }
+
+public:
+    static constexpr bool is_iec559 = is_half;
+    static constexpr int digits = 16 - ExponentBits;
+    static constexpr int digits10 = is_half ? 3 : 2;
+    static constexpr int max_digits10 = is_half ? 5 : 4;
+    static constexpr int max_exponent = 1 << (ExponentBits - 1);
+    static constexpr int min_exponent = 3 - max_exponent;
+    static constexpr int max_exponent10 = is_half ? 4 : 38;
+    static constexpr int min_exponent10 = is_half ? -4 : -37;
+
+    static constexpr number min() noexcept { return of(unit); }
+    static constexpr number max() noexcept { return of(infinite - 1); }
+    static constexpr number lowest() noexcept { return of(0x8000 + infinite - 1); }
+    static constexpr number epsilon() noexcept { return 1.0 / unit; }
+    static constexpr number round_error() noexcept { return 0.5; }
+    static constexpr number infinity() noexcept { return of(infinite); }
+    static constexpr number quiet_NaN() noexcept { return of(infinite + unit / 2); }
+    static constexpr number signaling_NaN() noexcept { return of(infinite + unit / 4); }
+    static constexpr number denorm_min() noexcept { return of(1); }
+};

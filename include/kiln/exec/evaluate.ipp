@@ -26,7 +26,7 @@ KILN_API void assign(std::span<const assignment> statement) {
     context_state* shared = nullptr;
     for (const auto [target, value] : statement) {
         require_elements("assign", *value);
-        refuse_write_while_tracing("assign", storage_of(*target));
+        before_writing("assign", storage_of(*target));
         // As in NumPy, the value may have more axes than the target if the extra ones have extent 1.
         std::span extents{value->extents.begin(), value->extents.end()};
         while (extents.size() > target->extents.size() && extents.front() == 1) extents = extents.subspan(1);
@@ -112,7 +112,7 @@ KILN_API void assign_with_shape(node_ptr& array, const node_ptr& value) {
         if (array.get() != value.get()) assign(*array, *value);
         return;
     }
-    if (array) refuse_write_while_tracing("assign", storage_of(*array));
+    if (array) before_writing("assign", storage_of(*array));
     if (active_recorder) refuse_new_storage("assigning another shape", array);
     if (array) common_context("assign", array->context, value->context);
     array = evaluate(value);

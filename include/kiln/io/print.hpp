@@ -52,6 +52,9 @@ struct fmt::formatter<kiln::gpu_view<T>> : kiln::detail::array_formatter {};
 template <class T>
 struct fmt::formatter<kiln::expr<T>> : kiln::detail::array_formatter {};
 
+template <class T>
+struct fmt::formatter<kiln::selection<T>> : kiln::detail::array_formatter {};
+
 template <int ExponentBits>
 struct fmt::formatter<kiln::detail::narrow_float<ExponentBits>> : fmt::formatter<float> {};
 

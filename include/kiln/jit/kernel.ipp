@@ -28,6 +28,7 @@ KILN_API void kernel::queue(const launch_config& config, std::span<detail::kerne
     if (detail::active_tracing)
         detail::active_tracing->refuse(name(),
                                        "launches a kernel, but is called only once, to build a formula");
+    detail::pending_read::complete_all();
 
     // A stream would keep such a kernel in its place, so a graph must too.
     detail::recorder* const separated = may_use_raw_pointers ? detail::active_recorder : nullptr;

@@ -129,6 +129,44 @@ return first;)"}};
     }
 };
 
+inline constexpr device_helper ended_search{R"(
+// Eight parts at a time, since each round waits for memory.
+template <class Offset>
+long long count_ended(long long item, const Offset* offsets, long long count) {
+    long long first = 0;
+    while (count > 0) {
+        const long long part = count / 8 + 1;
+        int passed = 0;
+#pragma unroll
+        for (int i = 1; i < 8; ++i) {
+            const long long segment = first + min(i * part, count) - 1;
+            passed += (offsets[segment + 1] < item - segment) & (i * part <= count);
+        }
+        first += passed * part;
+        count = passed < 7 ? min(part - 1, count - passed * part) : count - 7 * part;
+    }
+    return first;
+}
+)"};
+
+/// How many of c segments, whose offsets are at an address, end before item a of the list that merges their
+/// ends with their elements.
+template <class Offset>
+struct count_ended {
+    static constexpr definition is{sizeof(Offset) == 4 ? "ended_int32" : "ended_int64",
+                                   type_rule::promoted,
+                                   cost{380},
+                                   {.any = {sizeof(Offset) == 4 ? "count_ended(a, (const int*)b, c)"
+                                                                : "count_ended(a, (const long long*)b, c)",
+                                            ended_search}}};
+    static std::int64_t host(std::int64_t item, std::uint64_t address, std::int64_t count) {
+        const Offset* ends = elements_at<Offset>(address) + 1;
+        return std::partition_point(ends, ends + count,
+                                    [&](const Offset& end) { return end < item - (&end - ends); }) -
+               ends;
+    }
+};
+
 /// Which of `last + 1` equal bins holds a value, or -1. The edges decide: the estimate is far off where the
 /// type is too coarse for the bins, or its arithmetic overflows.
 struct find_bin {

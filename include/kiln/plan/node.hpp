@@ -1,6 +1,6 @@
 #pragma once
 
-#include <kiln/core/shape.hpp>
+#include <kiln/core/layout.hpp>
 #include <kiln/plan/operation.hpp>
 #include <kiln/runtime/memory/storage.hpp>
 
@@ -38,8 +38,13 @@ node_ptr make_empty(std::string_view operation, dtype type, const shape& extents
 node_ptr make_scalar(dtype type, const void* value);
 /// Each element is its own row-major position, as an int64. It takes no memory.
 node_ptr make_counter(std::string_view operation, const shape& extents);
+/// Each element is its offset in that layout.
+node_ptr make_counter(std::string_view operation, const shape& extents, const layout& place);
 /// Broadcasts the operands, and moves them into the new node. They have the operation's parameter types.
 node_ptr make_call(const operation& function, std::span<node_ptr> operands);
+
+/// The shape to which the values and `extents` broadcast.
+shape broadcast_of(std::string_view operation, shape extents, std::span<const node_ptr> values);
 
 struct reduction_request {
     /// Null for all of them.

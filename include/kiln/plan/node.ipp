@@ -102,8 +102,19 @@ KILN_API node_ptr make_scalar(dtype type, const void* value) {
 }
 
 KILN_API node_ptr make_counter(std::string_view operation, const shape& extents) {
-    const std::int64_t size = checked_size(operation, extents);
-    return make_leaf({{}, row_major(extents), true}, dtype::i64, extents, size, nullptr);
+    // The strides of too large a shape would overflow.
+    checked_size(operation, extents);
+    return make_counter(operation, extents, row_major(extents));
+}
+
+KILN_API node_ptr make_counter(std::string_view operation, const shape& extents, const layout& place) {
+    return make_leaf({{}, place, true}, dtype::i64, extents, checked_size(operation, extents), nullptr);
+}
+
+KILN_API shape broadcast_of(std::string_view operation, shape extents, std::span<const node_ptr> values) {
+    for (const node_ptr& each : values) extents = broadcast(operation, extents, each->extents);
+    checked_size(operation, extents);
+    return extents;
 }
 
 KILN_API node_ptr make_call(const operation& function, std::span<node_ptr> operands) {

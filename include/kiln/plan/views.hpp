@@ -21,6 +21,8 @@ node_ptr make_diagonal(const node_ptr& source, std::int64_t offset, std::int64_t
 node_ptr make_broadcast(const node_ptr& source, const shape& target);
 /// Null axes mean all, in order.
 node_ptr make_sliding_windows(const node_ptr& source, const shape& lengths, const axes* along);
+/// An array's bytes as another type, as NumPy's `view` gives them.
+node_ptr make_retyped(const node_ptr& array, dtype type);
 node_ptr make_reshape(const node_ptr& source, const shape& wanted);
 
 /// Both operands of NumPy's dot, arranged so that the sum of their products over the last axis is the answer.

@@ -87,6 +87,34 @@ KILN_API node_ptr make_sliding_windows(const node_ptr& source, const shape& leng
     return result;
 }
 
+KILN_API node_ptr make_retyped(const node_ptr& array, dtype type) {
+    const node::leaf& elements = *array->as<node::leaf>();
+    const auto from = static_cast<std::int64_t>(bytes_of(array->type)),
+               to = static_cast<std::int64_t>(bytes_of(type));
+    shape extents = array->extents;
+    layout place = elements.place;
+    if (from != to) {
+        const int last = extents.rank() - 1;
+        bool is_whole = last >= 0 && (place.strides[last] == 1 || extents[last] <= 1 || array->size == 0);
+        const auto rescale = [&](std::int64_t& count) {
+            is_whole = is_whole && count * from % to == 0;
+            count = count * from / to;
+        };
+        rescale(place.offset);
+        for (int axis = 0; axis < last; ++axis) rescale(place.strides[axis] *= extents[axis] > 1 ? 1 : 0);
+        if (is_whole) rescale(extents[last]);
+        if (!is_whole) {
+            throw shape_error(
+                fmt::format("view_as: the rows of shape {} of {} are not contiguous and aligned runs of "
+                            "whole {} elements; eval or reshape the array first",
+                            to_string(array->extents), name_of(array->type), name_of(type)));
+        }
+        place.strides[last] = 1;
+    }
+    return make_leaf({elements.memory, place}, type, extents, checked_size("view_as", extents),
+                     array->context);
+}
+
 KILN_API node_ptr make_reshape(const node_ptr& source, const shape& wanted) {
     const shape extents = resolve_reshape(source->extents, wanted);
     if (const auto* elements = source->as<node::leaf>(); elements && source->is_flat) {

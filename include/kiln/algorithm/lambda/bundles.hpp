@@ -16,12 +16,6 @@ inline constexpr operation bundle_operation{.name = "bundle",
                                             .cost = cost{0},
                                             .kind = operation_kind::bundle};
 
-inline shape broadcast_of(std::string_view operation, shape extents, std::span<const node_ptr> values) {
-    for (const node_ptr& each : values) extents = broadcast(operation, extents, each->extents);
-    checked_size(operation, extents);
-    return extents;
-}
-
 /// Its shape is that to which the values broadcast. There is at least one.
 inline node_ptr make_bundle(std::string_view operation, std::vector<node_ptr> values) {
     // The user should hear of the function, and not of a bundle.

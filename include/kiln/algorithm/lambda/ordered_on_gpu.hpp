@@ -106,7 +106,7 @@ public:
     void run() const {
         launch({.name = "reduce_in_order",
                 .text = {kernel_text::warp_scans, kernel_text::parking, kernel_text::last_block,
-                         kernel_text::ordered_reduction},
+                         kernel_text::shares, kernel_text::ordered_reduction},
                 .constants = {{"has_lanes", has_lanes_}, {"fills_warp", lanes_ == 32}},
                 .part = this,
                 .job = {{"lanes_log2", log2_of(lanes_)},
@@ -128,14 +128,14 @@ private:
             form_for(code_, has_lanes_ ? widest : 1, code_.kept_rank(), code_.extents.rank() - 1, limits_);
         if (element_bytes > 32) form_.threads = 128;
         const std::int64_t longest = has_lanes_ ? 32 / form_.width : 16;
-        form_.unroll =
-            power_of_two_below(static_cast<std::int64_t>(most_bytes / element_bytes),
-                               std::min<std::int64_t>({form_.unroll, longest, has_lanes_ ? 8 : 16}));
-        form_.resident_blocks = limits_.resident(
-            element_bytes > 16 || code_.inputs.size() > 4 ? 2
-            : element_bytes > 8 && has_lanes_             ? 3
-                                                          : 4,
-            form_.threads, form_.threads * (form_.unroll + 1) * static_cast<std::int64_t>(element_bytes));
+        form_.unroll = power_of_two_below(static_cast<std::int64_t>(most_bytes / element_bytes),
+                                          std::min<std::int64_t>({form_.unroll, longest,
+                                                                  !has_lanes_         ? 16
+                                                                  : element_bytes > 8 ? 4
+                                                                                      : 8}));
+        form_.resident_blocks =
+            limits_.resident(element_bytes > 16 || code_.inputs.size() > 4 ? 2 : 4, form_.threads,
+                             form_.threads * (form_.unroll + 1) * static_cast<std::int64_t>(element_bytes));
     }
 
     void choose_grid() {
@@ -143,8 +143,9 @@ private:
         lanes_ = has_lanes_ ? power_of_two_above(ceil_div(chunks, form_.unroll), 32) : 1;
         const std::int64_t turns = ceil_div(chunks, lanes_ * form_.unroll);
         const std::int64_t wave = limits_.multiprocessors * form_.resident_blocks * form_.threads;
-        const std::int64_t stretches = std::max(std::min(ceil_div(4 * wave, results * lanes_), turns / 2),
-                                                ceil_div(turns, limits_.max_serial_rounds));
+        const std::int64_t stretches =
+            std::max(std::min(ceil_div((results == 1 ? 1 : 4) * wave, results * lanes_), turns / 2),
+                     ceil_div(turns, limits_.max_serial_rounds));
         // Across memory, a warp reads neighbouring results.
         const std::int64_t side_by_side = has_lanes_ ? 1 : power_of_two_above(results, 32);
         const std::int64_t parts = power_of_two_below(stretches, form_.threads / (lanes_ * side_by_side));

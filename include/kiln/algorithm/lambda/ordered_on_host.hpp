@@ -10,6 +10,10 @@ namespace kiln::detail {
 /// so that each call of the lambda's operations has many pairs.
 class state_table {
 public:
+    struct line {
+        std::size_t start, length;
+    };
+
     state_table(const ordered_job& job, std::size_t capacity) : job_(job), capacity_(capacity) {
         for (std::size_t i = 0; i < job.outputs(); ++i) columns_.emplace_back((capacity + 1) * width_of(i));
     }
@@ -34,46 +38,49 @@ public:
     }
 
     /// Leaves each line's total in its first place.
-    void reduce(std::size_t lines, std::size_t length) {
-        for (std::size_t gap = 1; gap < length; gap *= 2) {
-            list_pairs(lines, length, 0, gap);
-            combine(earlier_);
-        }
+    void reduce(std::span<const line> lines) {
+        for (std::size_t gap = 1; list_pairs(lines, 0, gap); gap *= 2) combine(earlier_);
     }
 
     /// Brent and Kung's way, with two calls for each state.
-    void scan(std::size_t lines, std::size_t length) {
+    void scan(std::span<const line> lines) {
         std::size_t gap = 1;
-        for (; 2 * gap <= length; gap *= 2) {
-            list_pairs(lines, length, gap - 1, gap);
-            combine(later_);
-        }
+        for (; list_pairs(lines, gap - 1, gap); gap *= 2) combine(later_);
         for (gap /= 2; gap > 0; gap /= 2) {
-            list_pairs(lines, length, 2 * gap - 1, gap);
+            list_pairs(lines, 2 * gap - 1, gap);
             combine(later_);
         }
     }
 
-    /// Puts the spare state before so many others.
-    void prepend_spare(std::size_t count, std::size_t pitch) {
-        earlier_.assign(count, spare());
+    /// Puts the spare state before the first of each line.
+    void prepend_spare(std::span<const line> lines) {
+        earlier_.assign(lines.size(), spare());
         later_.clear();
-        for (std::size_t i = 0; i < count; ++i) later_.push_back(i * pitch);
+        for (const line& each : lines) later_.push_back(each.start);
         combine(later_);
+    }
+
+    /// So many of one length. They last until the next call.
+    std::span<const line> equal_lines(std::size_t count, std::size_t length) {
+        equal_lines_.resize(count);
+        for (std::size_t i = 0; i < count; ++i) equal_lines_[i] = {i * length, length};
+        return equal_lines_;
     }
 
 private:
     std::size_t width_of(std::size_t output) const { return bytes_of(job_.type_of(output)); }
 
-    void list_pairs(std::size_t lines, std::size_t length, std::size_t first, std::size_t gap) {
+    /// False if there are none.
+    bool list_pairs(std::span<const line> lines, std::size_t first, std::size_t gap) {
         earlier_.clear();
         later_.clear();
-        for (std::size_t start = 0; start < lines * length; start += length) {
+        for (const auto [start, length] : lines) {
             for (std::size_t i = start + first; i + gap < start + length; i += 2 * gap) {
                 earlier_.push_back(i);
                 later_.push_back(i + gap);
             }
         }
+        return !earlier_.empty();
     }
 
     void combine(place_list into) {
@@ -104,6 +111,7 @@ private:
     std::size_t capacity_;
     std::vector<std::vector<std::byte>> columns_;
     std::vector<std::size_t> earlier_, later_;
+    std::vector<line> equal_lines_;
     std::vector<std::byte> packed_;
 };
 
@@ -154,8 +162,8 @@ private:
                 const std::size_t first = group * group_ * length_ + piece * block_;
                 const std::size_t count = lines_in(group) * length_of(piece);
                 mine.load(first, count);
-                mine.table.scan(lines_in(group), length_of(piece));
-                if (piece > 0) mine.table.prepend_spare(count, 1);
+                mine.table.scan(mine.table.equal_lines(lines_in(group), length_of(piece)));
+                if (piece > 0) mine.table.prepend_spare(mine.table.equal_lines(count, 1));
                 mine.table.set(mine.table.spare(), mine.table, count - 1);
                 for_each_result([&](std::size_t i, std::int64_t width) {
                     strided_memory{code_.extents, code_.outputs[0].target.place.strides, width}.scatter(
@@ -178,16 +186,17 @@ private:
         share_out(lines_ * pieces_, [&](workspace& mine, std::size_t task) {
             const std::size_t piece = task % pieces_;
             mine.load(task / pieces_ * length_ + piece * block_, length_of(piece));
-            mine.table.reduce(1, length_of(piece));
+            mine.table.reduce(mine.table.equal_lines(1, length_of(piece)));
             totals.set(task, mine.table, 0);
         });
         finish(totals, 0, lines_, pieces_);
     }
 
     void finish(state_table& table, std::size_t first_line, std::size_t lines, std::size_t length) const {
-        table.reduce(lines, length);
+        const std::span all = table.equal_lines(lines, length);
+        table.reduce(all);
         table.set_spare(job_.start);
-        table.prepend_spare(lines, length);
+        table.prepend_spare(all);
         for_each_result([&](std::size_t i, std::int64_t width) {
             copy_run(width, table.values_of(i), static_cast<std::int64_t>(length),
                      results_[i].address + static_cast<std::int64_t>(first_line) * width, 1,

@@ -67,15 +67,18 @@ __forceinline__ void store_all(const job_t& job, index_t place, const elements& 
 )"sv;
 
 inline constexpr std::string_view starting_state =
-    R"(__forceinline__ element_t with_start(const job_t& job, const element_t& total) {
-    element_t start = total;
+    R"(__forceinline__ void take_start(const job_t& job, element_t& start) {
     $starts
+}
+__forceinline__ element_t with_start(const job_t& job, const element_t& total) {
+    element_t start = total;
+    take_start(job, start);
     return combine(start, total);
 }
 
 )"sv;
 
-inline constexpr std::string_view ordered_reduction = R"(// The total of a stretch, which may be empty.
+inline constexpr std::string_view shares = R"(// The total of a stretch, which may be empty.
 struct share {
     element_t total;
     bool is_set;
@@ -86,7 +89,24 @@ struct share {
     }
 };
 
-// A group of lanes folds the chunks from `first` to `end` of one result, into the share of its first lane. It reads
+// Gives the first of a team the total of all its members, who stand `pitch` threads apart.
+__forceinline__ share combine_team(share mine, int place, int least_distance, int team, int pitch) {
+    __shared__ element_t totals[threads];
+    __shared__ bool are_set[threads];
+#pragma unroll 1
+    for (int distance = least_distance; distance < team; distance *= 2) {
+        const int phase = place & (2 * distance - 1), other = threadIdx.x + distance * pitch;
+        if (phase == distance) totals[threadIdx.x] = mine.total, are_set[threadIdx.x] = mine.is_set;
+        __syncthreads();
+        if (phase == 0 && are_set[other]) mine.add(totals[other]);
+    }
+    return mine;
+}
+
+)"sv;
+
+inline constexpr std::string_view ordered_reduction =
+    R"(// A group of lanes folds the chunks from `first` to `end` of one result, into the share of its first lane. It reads
 // neighbouring chunks at once, and then trades their totals, so that each lane has consecutive ones.
 __forceinline__ share fold_stretch(const arguments& args, const point& result, index_t first, index_t end, int lane, int lanes) {
     share mine{};
@@ -134,20 +154,6 @@ __forceinline__ share fold_stretch(const arguments& args, const point& result, i
         mine.add(run);
     }
     mine.is_set = mine.is_set && lane == 0;
-    return mine;
-}
-
-// Gives the first of a team the total of all its members, who stand `pitch` threads apart.
-__forceinline__ share combine_team(share mine, int place, int least_distance, int team, int pitch) {
-    __shared__ element_t totals[threads];
-    __shared__ bool are_set[threads];
-#pragma unroll 1
-    for (int distance = least_distance; distance < team; distance *= 2) {
-        const int phase = place & (2 * distance - 1), other = threadIdx.x + distance * pitch;
-        if (phase == distance) totals[threadIdx.x] = mine.total, are_set[threadIdx.x] = mine.is_set;
-        __syncthreads();
-        if (phase == 0 && are_set[other]) mine.add(totals[other]);
-    }
     return mine;
 }
 

@@ -67,23 +67,53 @@ __forceinline__ bool is_zero(T value) {
     else return value == 0;
 }
 
-// A small target is summed in shared memory first, where collisions cost far less.
+__forceinline__ partial_t plus(partial_t a, partial_t b) {
+    return [](auto x, auto y) -> partial_t {
+        if constexpr (is_complex) return {x.re + y.re, x.im + y.im};
+        else return x + y;
+    }(a, b);
+}
+
+// Collisions cost far less in shared memory. A small target is summed there whole. Of a larger one, each slot goes to the
+// first place that asks for it, and a place that is named often asks early.
 $kernel_head
-    const auto term = [](auto value) {
-        if constexpr (counts) return partial_t{1};
-        else return partial_t(value);
-    };
-    if constexpr (shared_count == 0) {
-        for_each_element(args, [&](long long offset, auto value) { add_atomically(job.target + offset, value_t(term(value))); });
-    } else {
-        __shared__ partial_t sums[shared_count > 0 ? shared_count : 1];
-        for (int i = threadIdx.x; i < job.span; i += threads) sums[i] = {};
-        __syncthreads();
-        for_each_element(args, [&](int offset, auto value) { add_atomically(sums + offset, term(value)); });
-        __syncthreads();
-        for (int i = threadIdx.x; i < job.span; i += threads) {
-            if (!is_zero(sums[i])) add_atomically(job.target + i, value_t(sums[i]));
+    constexpr unsigned vacant = ~0u;
+    __shared__ partial_t sums[slots];
+    __shared__ unsigned places[is_whole ? 1 : slots];
+    const int used = is_whole ? job.span : slots;
+    for (int i = threadIdx.x; i < used; i += threads) {
+        sums[i] = {};
+        if (!is_whole) places[i] = vacant;
+    }
+    __syncthreads();
+
+    const auto add = [&](long long offset, partial_t sum) {
+        if (is_whole) return add_atomically(sums + (int)offset, sum);
+        const unsigned place = offset, pair = place * 0x9e3779b1u / (~0u / slots + 1);
+#pragma unroll
+        for (unsigned way = 0; way < 2 && offset < vacant; ++way) {
+            unsigned holder = *(volatile unsigned*)(places + (pair ^ way));
+            if (holder == vacant) holder = atomicCAS(places + (pair ^ way), vacant, place);
+            if (holder == vacant || holder == place) return add_atomically(sums + (pair ^ way), sum);
         }
+        add_atomically(job.target + offset, value_t(sum));
+    };
+    // A thread adds up a run for one place itself. Counts in shared memory are quicker without.
+    long long waiting_for = -1;
+    partial_t waiting{};
+    for_each_element(args, [&](long long offset, auto value) {
+        partial_t term{1};
+        if constexpr (!counts) term = partial_t(value);
+        if (counts && is_whole) return add(offset, term);
+        if (offset == waiting_for) return void(waiting = plus(waiting, term));
+        if (waiting_for >= 0) add(waiting_for, waiting);
+        waiting_for = offset;
+        waiting = term;
+    });
+    if (waiting_for >= 0) add(waiting_for, waiting);
+    __syncthreads();
+    for (int i = threadIdx.x; i < used; i += threads) {
+        if (!is_zero(sums[i])) add_atomically(job.target + (is_whole ? i : places[i]), value_t(sums[i]));
     }
 }
 )"sv;

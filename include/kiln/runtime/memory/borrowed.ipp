@@ -10,6 +10,7 @@ KILN_API loan::loan(storage* memory, use intent, const stream& user)
     : memory_(memory), intent_(intent), stream_(user) {
     refuse_while_recording("borrow");
     if (!memory) return;
+    if (intent == use::write) before_writing("borrow", memory);
     stream_state& queue = state_of(stream_);
     if (memory->context->device != queue.context.device) {
         throw value_error(fmt::format("borrow: the memory is on {} and the stream on {}; pass a stream of "

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <kiln/runtime/order/locked_accesses.hpp>
-#include <kiln/runtime/order/tracing.hpp>
+#include <kiln/runtime/order/pending_reads.hpp>
 
 namespace kiln::detail {
 

@@ -156,7 +156,7 @@ KILN_API event copy_memory(region source, region target, std::size_t element_byt
     source = with_pinned_owner(source);
     target = with_pinned_owner(target);
     check_copy(source, target, element_bytes, mode);
-    refuse_write_while_tracing("copy", target.owner);
+    before_writing("copy", target.owner);
     if (source.bytes == 0 || source.address == target.address) return {};
 
     const bool is_from_gpu = kind_of(source) == memory_kind::device;

@@ -91,6 +91,7 @@ KILN_API void fill_memory(const region& target, const void* pattern, std::size_t
 }
 
 KILN_API void fill_memory(const region& target, const void* pattern, std::size_t pattern_bytes) {
+    before_writing("fill", target.owner);
     if (target.owner) fill_memory(target, pattern, pattern_bytes, stream_for(*target.owner->context));
 }
 

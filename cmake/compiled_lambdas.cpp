@@ -1,3 +1,3 @@
 // Part of kiln::compiled.
 
-#include <kiln/loops.ipp>
+#include <kiln/lambdas.ipp>

@@ -1,0 +1,6 @@
+#pragma once
+
+// partition and argpartition.
+
+#include <kiln/algorithm/partition.hpp>
+#include <kiln/kiln.hpp>
