@@ -21,8 +21,9 @@ double measure_copy_rate(const settings& run) {
 }
 
 double time_of(const prepared& work, const settings& run) {
-    const bool is_slow = microseconds_of(work.call) > 5000;
-    return microseconds_per_call(work.call, is_slow ? 1 : run.calls * (work.bytes > 0 ? 1 : 100));
+    const double once = microseconds_of(work.call);
+    return microseconds_per_call(work.call,
+                                 once > 5000 ? 1 : run.calls * (work.bytes > 0 || once > 1000 ? 1 : 100));
 }
 
 /// With NVRTC's defaults, and then rounding each product as kiln does.

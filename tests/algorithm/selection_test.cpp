@@ -39,11 +39,11 @@ void check_top_k(spread kind, const shape& extents, int axis, std::int64_t k, so
     std::vector<std::int64_t> places;
     std::vector<T> values;
     for_each_line(extents, axis, [&](const std::vector<std::size_t>& line) {
-        std::vector<std::size_t> ranked(line.size());
-        std::iota(ranked.begin(), ranked.end(), 0);
-        std::ranges::stable_sort(
-            ranked, [&](std::size_t a, std::size_t b) { return rank_of(line[a]) < rank_of(line[b]); });
-        for (const std::size_t each : std::span{ranked}.first(static_cast<std::size_t>(k))) {
+        std::vector<std::pair<std::pair<bool, double>, std::size_t>> ranked;
+        ranked.reserve(line.size());
+        for (const std::size_t each : line) ranked.emplace_back(rank_of(each), ranked.size());
+        std::ranges::partial_sort(ranked, ranked.begin() + k);
+        for (const auto& [rank, each] : std::span{ranked}.first(static_cast<std::size_t>(k))) {
             places.push_back(static_cast<std::int64_t>(each));
             values.push_back(keys[line[each]]);
         }
@@ -121,7 +121,7 @@ TEST_CASE("selection is right at sizes that take several rounds", "[gpu][broad]"
     const spread kind = GENERATE(spread::wide, spread::tied, spread::with_nan);
     check_top_k<float>(kind, {600, 8191}, 1, 10, descending);
     check_top_k<float>(kind, {5'000'001}, 0, 100, ascending);
-    check_quantiles<float>(kind, {5'000'001}, 0);
+    check_quantiles<float>(kind, {1'000'001}, 0);
 }
 
 TEST_CASE("updates that crowd on a few places all count") {

@@ -93,19 +93,19 @@ inline int copies_of_body(const compound& loop) {
     return loop.instructions <= 24 ? 8 : loop.instructions <= 48 ? 4 : 1;
 }
 
-/// In a long loop, the compiler would read each scalar from the kernel's arguments on every turn. It cannot
-/// know that threadIdx.z is 0, and so keeps these copies in registers.
+/// The compiler would read each scalar of a long loop from the kernel's arguments on every turn. It cannot
+/// know that threadIdx.z is 0, and so keeps these copies in registers. For a few scalars that costs more than
+/// it saves.
 inline std::string scalars_in_registers(const compound& loop) {
-    constexpr int most_registers = 40;
+    constexpr std::size_t fewest = 20, most_registers = 40;
     std::string text;
-    for (std::size_t i = loop.results.size(), used = i; i < loop.parameters.size() && used < most_registers;
-         ++i) {
-        if (loop.parameters[i].type != dtype::f32) continue;
+    std::size_t count = 0;
+    for (std::size_t i = loop.results.size(); i < loop.parameters.size(); ++i) {
+        if (loop.parameters[i].type != dtype::f32 || ++count + loop.results.size() > most_registers) continue;
         text += fmt::format(
             "a{0} = __uint_as_float(__byte_perm(__float_as_uint(a{0}), 0, 0x3210 + threadIdx.z));\n", i);
-        ++used;
     }
-    return text;
+    return count >= fewest ? text : "";
 }
 
 /// Defines a function of that name, whose results are the members r0, r1 and so on of a struct.
