@@ -132,6 +132,14 @@ TEST_CASE("offsets that fall or lie outside are refused") {
     CHECK_THROWS_AS(segment_sum(x, empty<int>({0})), shape_error);
 }
 
+TEST_CASE("a few bad offsets among many values are refused", "[broad]") {
+    constexpr int count = 5'000'000;
+    const auto x = ones<float>({count});
+    CHECK_ELEMENTS(segment_sum(x, to_gpu<int>({0, 7, count})), 7, count - 7);
+    CHECK_REFUSED(value_error, "falls", segment_sum(x, to_gpu<int>({0, count, 7})));
+    CHECK_REFUSED(value_error, "passes the end", segment_sum(x, to_gpu<int>({0, 7, count + 1})));
+}
+
 TEST_CASE("a sparse matrix is the sum of its entries") {
     constexpr int height = 37, width = 23, entries = 400;
     const auto rows = scrambled<int>(entries, 2, height - 3), values = scrambled<int>(entries, -4, 8);

@@ -52,9 +52,12 @@ inline void scatter_on_gpu(const program& code, const array_span& target, bool a
     const schedule_limits limits = limits_for(stream.context);
     const std::int64_t shared_bytes =
         std::min<std::int64_t>(32 << 10, limits.shared_bytes_per_multiprocessor / 3 - 1024);
-    kernel_form form = form_for(code, std::min(vector_of(target.type), 4) * (counts ? 2 : 1), stream.context);
-    form.unroll = std::min(form.unroll, 4);
     const std::int64_t size = code.kept_size();
+    // Updates wait for each other, so a few of them get a thread each.
+    const bool are_few = size <= limits.small_points / 4;
+    kernel_form form =
+        form_for(code, are_few ? 1 : std::min(vector_of(target.type), 4) * (counts ? 2 : 1), stream.context);
+    form.unroll = std::min(form.unroll, are_few ? 1 : 4);
     const std::int64_t tiles = ceil_div(size, form.tile_size());
     if (!adds) {
         return launch({.name = "put",

@@ -12,7 +12,8 @@ struct segment_job {
     node_ptr offsets;
     /// Divides the one real result by each segment's length.
     bool averages = false;
-    /// Gets an int64 of 1 for offsets that fall or lie outside the values. Empty if they are known not to.
+    /// Gets an int64 of 1 for offsets that fall or lie outside the values. Empty if they are checked
+    /// elsewhere.
     region alarm{};
 
     std::int64_t segments() const { return offsets->size - 1; }

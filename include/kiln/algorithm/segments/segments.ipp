@@ -10,10 +10,13 @@
 
 namespace kiln::detail {
 
-KILN_API void check_offsets(std::string_view operation, const index_expr& offsets, std::int64_t length) {
+inline expr<bool> bad_offsets(std::string_view operation, const index_expr& offsets, std::int64_t length) {
     const index_expr place = positions(operation, offsets.size());
-    const expr<bool> is_bad =
-        offsets < 0 || offsets > length || offsets < kiln::take(offsets, place - 1, clamp);
+    return offsets < 0 || offsets > length || offsets < kiln::take(offsets, place - 1, clamp);
+}
+
+KILN_API void check_offsets(std::string_view operation, const index_expr& offsets, std::int64_t length) {
+    const expr<bool> is_bad = bad_offsets(operation, offsets, length);
     if (!any_of(is_bad).item()) return;
     const std::int64_t first = argmax(is_bad).item(), value = offsets(first).item();
     throw value_error(
@@ -29,7 +32,7 @@ KILN_API void check_offsets(std::string_view operation, const index_expr& offset
 inline void run_segments(const node_list& fed, const segment_job& job, node_ptr* kept_bounds,
                          context_state& where) {
     const shape& extents = fed[0]->extents;
-    const segment_tiling tiling{job.states, fed[0]->size / extents[0]};
+    const segment_tiling tiling{job.states, extents[0], fed[0]->size / extents[0]};
     node_ptr bounds = kept_bounds ? *kept_bounds : node_ptr{};
     if (!bounds && !where.is_host()) bounds = tiling.bounds(job.offsets, extents[0]);
     feed(fed, extents, axis_set::first(1), where, [&](const program& code, stream_state& stream) {
@@ -69,6 +72,13 @@ KILN_API node_list reduce_segments(const node_list& values, lambda_call combine,
         job.results.push_back(
             region_of(*results.emplace_back(make_array(name, each->type, extents, context{where}))));
     const bool has_work = spread[0]->size > 0 && job.segments() > 0;
+    // A few offsets get a kernel of their own, so that the host waits only for that one.
+    if (alarm && has_work && !where.is_host() && job.segments() <= spread[0]->size / 64 &&
+        spread[0]->size >= 1 << 22) {
+        assign(*alarm->as_array(),
+               *node_of(astype<std::int64_t>(any_of(bad_offsets(name, as_int64(job.offsets), length)))));
+        job.alarm = {};
+    }
     if (has_work) run_segments(builder.outputs, job, request.kept_bounds, where);
     if (alarm && (!has_work || alarm->read() != 0)) check_offsets(name, as_int64(job.offsets), length);
     constexpr double no_mean = std::numeric_limits<double>::quiet_NaN();

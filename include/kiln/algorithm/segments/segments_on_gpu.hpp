@@ -11,15 +11,17 @@ namespace kiln::detail {
 struct segment_tiling {
     /// Whether neighbouring threads take neighbouring columns, and else neighbouring elements.
     bool is_across;
-    int threads, unroll;
+    static constexpr int threads = 128;
+    int unroll;
     std::int64_t items;
 
-    segment_tiling(const ordered_job& states, std::int64_t columns) : is_across(columns >= 8) {
+    segment_tiling(const ordered_job& states, std::int64_t length, std::int64_t columns)
+        : is_across(columns >= 8) {
         const auto bytes = static_cast<std::int64_t>(tuple_values::state_bytes(states));
-        threads = bytes > 32 ? 128 : 256;
         unroll = is_across ? power_of_two_below(64 / bytes, 8)
                            : static_cast<int>(std::min<std::int64_t>(63 / bytes, 15)) | 1;
-        items = is_across ? 128 : std::int64_t{threads} * unroll;
+        // Longer tiles leave less to join, and fewer threads.
+        items = is_across ? (length * columns >= 1 << 26 ? 512 : 128) : std::int64_t{threads} * unroll;
     }
 
     std::int64_t tiles(std::int64_t length, std::int64_t segments) const {
@@ -54,28 +56,28 @@ public:
     void run() const {
         const schedule_limits limits = limits_for(stream_.context);
         kernel_form form = form_for(code_, 1, stream_.context);
-        form.threads = tiling_.threads;
+        form.threads = segment_tiling::threads;
         form.unroll = tiling_.unroll;
         form.resident_blocks =
-            limits.resident(element_bytes > 16 || code_.inputs.size() > 3 ? 2
-                            : code_.inputs.size() > 1                     ? 4
-                                                                          : 6,
+            limits.resident(element_bytes > 16 || code_.inputs.size() > 3 ? 4
+                            : code_.inputs.size() > 1                     ? 10
+                                                                          : 12,
                             form.threads, form.tile_size() * static_cast<std::int64_t>(element_bytes));
         form.has_wide_indices = form.has_wide_indices ||
                                 (job_.segments() + code_.reduced_size()) > limits.max_narrow_index / columns_;
         if (tiling_.is_across)
             start("segments_across", kernel_text::segments_across, ceil_div(tiles_ * columns_, form.threads),
-                  form);
+                  form, job_.alarm);
         else
-            start("segments", kernel_text::segments_along, tiles_ * columns_, form);
+            start("segments", kernel_text::segments_along, tiles_ * columns_, form, job_.alarm);
         if (tiles_ > 1)
             start("segments_joined", kernel_text::segments_joined, ceil_div(tiles_, form.threads) * columns_,
-                  form);
+                  form, {});
     }
 
 private:
-    void start(std::string_view name, std::string_view text, std::int64_t blocks,
-               const kernel_form& form) const {
+    void start(std::string_view name, std::string_view text, std::int64_t blocks, const kernel_form& form,
+               const region& alarm) const {
         launch({.name = name,
                 .text = {kernel_text::warp_scans, kernel_text::shares, kernel_text::segment_tiles, text},
                 .constants = {{"tile_items", tiling_.items}, {"averages", job_.averages}},
@@ -84,7 +86,7 @@ private:
                 .job = {{"const offset_t* offsets", region_of(*job_.offsets), use::read},
                         {"const long long* bounds", region_of(bounds_), use::read},
                         {"void* edges", whole(edges_), use::write},
-                        {"long long* alarm", job_.alarm, use::write},
+                        {"long long* alarm", alarm, use::write},
                         {"length", code_.reduced_size()},
                         {"columns", columns_},
                         {"tiles", tiles_}},

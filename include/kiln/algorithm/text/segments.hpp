@@ -29,92 +29,107 @@ __forceinline__ void refuse(const job_t& job) {
     if (job.alarm) *job.alarm = 1;
 }
 
-__forceinline__ void deliver(const job_t& job, index_t segment, index_t column, long long count, const element_t& total) {
+template <class Count>
+__forceinline__ void deliver(const job_t& job, index_t segment, index_t column, Count count, const element_t& total) {
     element_t result = total;
     if (count > 0) result = with_start(job, total);
     else take_start(job, result);
     if constexpr (averages) [&](auto& sum) { sum /= count; }(result.m0);
-    store_one(job, segment * (index_t)job.columns + column, result);
+    store_one(job, kept_rank > 0 ? segment * (index_t)job.columns + column : segment, result);
 }
 
 )"sv;
 
-inline constexpr std::string_view segments_along = R"(struct run {
-    element_t total;
-    bool has_start;
-};
+inline constexpr std::string_view segments_along =
+    R"(// Each offset is read with three others, so that the reads overlap.
+template <class Visit>
+__forceinline__ void for_each_segment(const offset_t* offsets, int count, int to_next, Visit visit) {
+#pragma unroll 1
+    for (int first = threadIdx.x; first < count; first += 4 * threads) {
+        offset_t starts[4], stops[4];
+#pragma unroll
+        for (int k = 0; k < 4; ++k) {
+            const offset_t* own = offsets + min(first + k * threads, count - 1);
+            starts[k] = own[0], stops[k] = own[to_next];
+        }
+#pragma unroll
+        for (int k = 0; k < 4; ++k) {
+            if (first + k * threads >= count) break;
+            visit(first + k * threads, starts[k], stops[k]);
+        }
+    }
+}
 
 $kernel_head
     prepare(args);
-    const unsigned number = blockIdx.x / (unsigned)job.columns, column = blockIdx.x % (unsigned)job.columns;
+    const unsigned columns = kept_rank > 0 ? job.columns : 1, number = blockIdx.x / columns, column = blockIdx.x % columns;
     const segment_tile tile(job, number);
     if (!tile.is_sound) return refuse(job);
     const int count = tile.end - tile.first, segments = tile.end_segment - tile.first_segment;
     const offset_t* offsets = job.offsets + tile.first_segment;
 
     // Each thread scans `unroll` consecutive elements. That is odd, so neighbours use different banks.
-    __shared__ element_t held[tile_items];
+    __shared__ element_t held[tile_items], before[threads], of_warps[warps];
     __shared__ unsigned starts[threads];
-    starts[threadIdx.x] = 0;
-    const point top = unravel<0, kept_rank>(args.axes, column, {});
-    inputs<1> in[unroll];
-    const auto has = [&](int k) { return k * threads < count; };
+    __shared__ bool warp_has_start[warps];
+    if (count > 0) {
+        starts[threadIdx.x] = 0;
+        __syncthreads();
+        // The last element fills the rest of the tile, which costs less than a test at each step.
+        const point top = unravel<0, kept_rank>(args.axes, column, {});
+        inputs<1> in[unroll];
 #pragma unroll
-    for (int k = 0; k < unroll; ++k) {
-        if (has(k)) in[k] = read<true>(args, chunk_at<kept_rank, 1>(args.axes, tile.first + min((int)threadIdx.x + k * threads, count - 1), top));
-    }
-    __syncthreads();
-#pragma unroll 4
-    for (int i = threadIdx.x; i <= segments; i += threads) {
-        const long long place = (long long)offsets[i] - tile.first;
-        if (place >= 0 && place < count) atomicOr(starts + (unsigned)place / unroll, 1u << (unsigned)place % unroll);
-    }
+        for (int k = 0; k < unroll; ++k) {
+            const unsigned place = min(threadIdx.x + k * threads, count - 1u);
+            in[k] = read<true>(args, chunk_at<kept_rank, 1>(args.axes, tile.first + (index_t)place, top));
+        }
+        for_each_segment(offsets, segments + 1, 0, [&](int, offset_t start, offset_t) {
+            const unsigned place = (unsigned)start - (unsigned)tile.first;
+            if (start >= tile.first && start < tile.end) atomicOr(starts + place / unroll, 1u << place % unroll);
+        });
 #pragma unroll
-    for (int k = 0; k < unroll; ++k) {
-        if (has(k)) held[threadIdx.x + k * threads] = elements_in(args, in[k]).at[0];
-    }
-    __syncthreads();
+        for (int k = 0; k < unroll; ++k) held[threadIdx.x + k * threads] = elements_in(args, in[k]).at[0];
+        __syncthreads();
 
-    element_t* mine = held + threadIdx.x * unroll;
-    const unsigned own_starts = starts[threadIdx.x];
-    const int own_count = min(max(count - (int)threadIdx.x * unroll, 0), unroll);
-    const auto joined = [](const run& a, const run& b) { return run{b.has_start ? b.total : combine(a.total, b.total), a.has_start || b.has_start}; };
-    element_t totals[unroll];
-    run own{{}, own_starts != 0 || own_count == 0};
+        element_t* mine = held + threadIdx.x * unroll;
+        const unsigned own_starts = starts[threadIdx.x];
+        element_t total = mine[0];
 #pragma unroll
-    for (int k = 0; k < unroll; ++k) {
-        if (k < own_count) totals[k] = own.total = k == 0 || own_starts >> k & 1 ? mine[k] : combine(own.total, mine[k]);
-    }
-    own = scan_lanes(own, joined, [](int) { return true; });
-    __shared__ run of_warps[warps];
-    if (my_lane() == 31) of_warps[my_warp()] = own;
-    run before = from_lane(own, my_lane() - 1);
-    __syncthreads();
-    if (my_warp() > 0) {
-        run earlier = of_warps[0];
+        for (int k = 1; k < unroll; ++k) {
+            const element_t next = mine[k];
+            mine[k] = total = own_starts >> k & 1 ? next : combine(total, next);
+        }
+        const unsigned with_starts = __ballot_sync(~0u, own_starts != 0);
+        const int reach = __clz(with_starts << (31 - my_lane()));
+        total = scan_lanes(total, [](const element_t& a, const element_t& b) { return combine(a, b); }, [&](int distance) { return distance <= reach; });
+        if (my_lane() == 31) of_warps[my_warp()] = total, warp_has_start[my_warp()] = with_starts != 0;
+        __syncthreads();
+        if (reach == 32) {
 #pragma unroll 1
-        for (int other = 1; other < my_warp(); ++other) earlier = joined(earlier, of_warps[other]);
-        before = my_lane() > 0 ? joined(earlier, before) : earlier;
+            for (int other = my_warp() - 1; other >= 0; --other) {
+                total = combine(of_warps[other], total);
+                if (warp_has_start[other]) break;
+            }
+        }
+        before[(threadIdx.x + 1) % threads] = total;
+        __syncthreads();
     }
-#pragma unroll
-    for (int k = 0; k < unroll; ++k) {
-        if (k < own_count) mine[k] = threadIdx.x > 0 && own_starts % (2u << k) == 0 ? combine(before.total, totals[k]) : totals[k];
-    }
-    __syncthreads();
+    const auto total_up_to = [&](unsigned place) {
+        const unsigned owner = place / unroll;
+        return owner > 0 && starts[owner] << (31 - place % unroll) == 0 ? combine(before[owner], held[place]) : held[place];
+    };
 
     element_t* edges = (element_t*)job.edges + 2 * (long long)blockIdx.x;
-    if (threadIdx.x == 0 && count > 0) edges[1] = held[count - 1];
-#pragma unroll 4
-    for (int i = threadIdx.x; i < segments; i += threads) {
-        const long long start = offsets[i], stop = offsets[i + 1];
-        if (start < 0 || stop < start || stop < tile.first || stop > tile.end) {
-            refuse(job);
-        } else if (start >= tile.first) {
-            deliver(job, tile.first_segment + i, column, stop - start, held[max((int)(stop - tile.first) - 1, 0)]);
-        } else if (stop > tile.first) {
-            edges[0] = held[stop - tile.first - 1];
-        }
-    }
+    if (threadIdx.x == 0 && count > 0) edges[1] = total_up_to(count - 1);
+    bool is_sound = true;
+    for_each_segment(offsets, segments, 1, [&](int i, offset_t start, offset_t stop) {
+        if (start < 0 || stop < start || stop < tile.first || stop > tile.end) return void(is_sound = false);
+        element_t total{};
+        if (stop > start && stop > tile.first) total = total_up_to(stop - tile.first - 1);
+        if (start >= tile.first) deliver(job, tile.first_segment + i, column, stop - start, total);
+        else edges[0] = total;
+    });
+    if (!is_sound) refuse(job);
 }
 )"sv;
 
