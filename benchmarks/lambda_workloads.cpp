@@ -215,7 +215,7 @@ prepared smoothing(index shrink) {
         });
 }
 
-auto least_with_index_and_count(kiln::gpu_view<const float> x, int axis) {
+auto least_with_index_and_count(const kiln::gpu_view<const float>& x, int axis) {
     const auto places = kiln::iota(x.shape()[axis]);
     return reduce(
         tuple{x, axis + 1 < x.rank() ? places(kiln::all, kiln::newaxis) : places, 1},

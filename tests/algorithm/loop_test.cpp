@@ -30,6 +30,7 @@ std::pair<int, int> collatz_on_host(int n, int limit = 1000) {
 template <class Function>
 auto tabulated(int count, Function function) {
     std::vector<decltype(function(0))> values;
+    values.reserve(static_cast<std::size_t>(count));
     for (int i = 0; i < count; ++i) values.push_back(function(i));
     return values;
 }
@@ -278,7 +279,8 @@ TEST_CASE("a body may have many scalars and arrays, inside a formula too long fo
     const auto [a, b] = for_loop(2, std::tuple{on_device(expr{arrays[0]}), 1U}, [&](auto, auto x, auto y) {
         return std::tuple{on_device(x + y), x};
     });
-    CHECK_SAME(on_device(a) ^ b, tabulated(5, [&](unsigned i) {
+    CHECK_SAME(on_device(a) ^ b, tabulated(5, [&](int place) {
+                   const auto i = static_cast<unsigned>(place);
                    const auto on_host = [&](unsigned value) {
                        return churn(value, [&](unsigned k) { return i + k; });
                    };

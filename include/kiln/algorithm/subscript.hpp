@@ -48,12 +48,12 @@ void write(chosen_elements& chosen, const node& given, const element_update* upd
 /// What `a(indices)` and `a(mask)` give if `a` can be written. Read, it is a copy of the elements as they
 /// were. As a temporary it can be assigned to instead, which writes `a` and copies nothing.
 template <element T>
-class selection : public detail::array_base<T> {
+class gpu_selection : public detail::array_base<T> {
 public:
-    explicit selection(std::shared_ptr<detail::chosen_elements> chosen) : chosen_(std::move(chosen)) {
+    explicit gpu_selection(std::shared_ptr<detail::chosen_elements> chosen) : chosen_(std::move(chosen)) {
         keep_until_written(chosen_);
     }
-    selection(const selection&) = default;
+    gpu_selection(const gpu_selection&) = default;
 
     /// The values broadcast to the selection's shape. Of equal indices, the last wins.
     template <operand X>
@@ -61,10 +61,13 @@ public:
         forget_copy(*chosen_);
         write(*chosen_, *detail::node_to_assign<T>(values), nullptr);
     }
-    void operator=(const selection& values) && { std::move(*this).template operator=<selection>(values); }
+    // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it writes elements, and no member.
+    void operator=(const gpu_selection& values) && {
+        std::move(*this).template operator=<gpu_selection>(values);
+    }
     template <class X>
     void operator=(const X&) const& = delete; // kiln: for a copy to change, write gpu_array b = a(indices)
-    void operator=(const selection&) const& = delete;
+    void operator=(const gpu_selection&) const& = delete;
 
     kiln::shape shape() const { return copy().shape(); }
     std::int64_t size() const { return copy().size(); }
@@ -79,10 +82,10 @@ public:
     requires std::invocable < gpu_view<const T>,
     const S&... > auto operator()(const S&... subscripts) const { return copy()(subscripts...); }
 
-    friend const detail::node_ptr& node_of(const selection& self) { return copy_of(*self.chosen_); }
+    friend const detail::node_ptr& node_of(const gpu_selection& self) { return copy_of(*self.chosen_); }
 
     /// For the compound assignments.
-    friend void update_by(selection&& self, const operand auto& given, auto function) {
+    friend void update_by(gpu_selection&& self, const operand auto& given, auto function) {
         forget_copy(*self.chosen_);
         const auto apply = [&](const detail::node_ptr& old, detail::node_ptr& next) {
             next = detail::node_to_assign<T>(function(expr<T>{old}, given));
@@ -103,7 +106,7 @@ template <class T, bool IsWritable, class... S>
 auto subscripted_by_arrays(const node_ptr& source, const S&... subscripts) {
     const std::array<any_subscript, sizeof...(S)> list{subscripts...};
     if constexpr (IsWritable)
-        return selection<T>{choose(source, list)};
+        return gpu_selection<T>{choose(source, list)};
     else
         return gpu_array<T>{copy_of(*choose(source, list))};
 }
@@ -114,7 +117,7 @@ auto subscripted_by_arrays(const node_ptr& source, const S&... subscripts) {
 /// As in NumPy, a repeated index is updated once.
 #define KILN_UPDATE_OF_SELECTION(update, plain)                                                              \
     template <element T, operand B>                                                                          \
-    void operator update(selection<T>&& chosen, const B& b) {                                                \
+    void operator update(gpu_selection<T>&& chosen, const B& b) {                                            \
         update_by(std::move(chosen), b, [](const auto& old, const B& given) { return old plain given; });    \
     }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -22,7 +22,7 @@ class gpu_view;
 template <element T>
 class expr;
 template <element T>
-class selection;
+class gpu_selection;
 
 namespace detail {
 

@@ -53,7 +53,7 @@ template <class T>
 struct fmt::formatter<kiln::expr<T>> : kiln::detail::array_formatter {};
 
 template <class T>
-struct fmt::formatter<kiln::selection<T>> : kiln::detail::array_formatter {};
+struct fmt::formatter<kiln::gpu_selection<T>> : kiln::detail::array_formatter {};
 
 template <int ExponentBits>
 struct fmt::formatter<kiln::detail::narrow_float<ExponentBits>> : fmt::formatter<float> {};

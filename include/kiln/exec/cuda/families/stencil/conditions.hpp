@@ -71,7 +71,7 @@ private:
     static constexpr int threads = 128;
     /// These count the cells and results of a tile, not all of which are held at once: the most for a block
     /// of the window, for a tile that has grown, and for the least tile.
-    static constexpr std::int64_t most_in_block = 128, most_when_grown = 300, most_registers = 400;
+    static constexpr std::int64_t most_in_block = 128, most_when_grown = 200, most_registers = 400;
     static constexpr std::int64_t most_instructions = 2400;
 
     bool fits_kernel() const {
