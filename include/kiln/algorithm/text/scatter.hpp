@@ -67,11 +67,10 @@ __forceinline__ bool is_zero(T value) {
     else return value == 0;
 }
 
-__forceinline__ partial_t plus(partial_t a, partial_t b) {
-    return [](auto x, auto y) -> partial_t {
-        if constexpr (is_complex) return {x.re + y.re, x.im + y.im};
-        else return x + y;
-    }(a, b);
+template <class T>
+__forceinline__ T plus(T a, T b) {
+    if constexpr (is_complex) return {a.re + b.re, a.im + b.im};
+    else return a + b;
 }
 
 // Collisions cost far less in shared memory. A small target is summed there whole. Of a larger one, each slot goes to the
