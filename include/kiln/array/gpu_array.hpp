@@ -95,7 +95,7 @@ public:
         return this->template subscripted<gpu_view<const T>>(subscripts...);
     }
 
-    /// NumPy's advanced indexing. It gives a copy, or a `selection` to assign to.
+    /// NumPy's advanced indexing. It gives a copy, or a `gpu_selection` to assign to.
     template <class... S>
     requires detail::array_subscripts<S...>
     auto operator()(const S&... subscripts) {
