@@ -1,5 +1,7 @@
 #pragma once
 
+#include <kiln/core/vector_loop.hpp>
+
 #include <algorithm>
 #include <bit>
 #include <cstdint>
@@ -17,16 +19,21 @@ public:
 
     template <class T>
     requires std::is_arithmetic_v<T>
-    constexpr narrow_float(T value) noexcept : bits_(round_to_nearest(round_to_odd(value))) {}
+    constexpr narrow_float(T value) noexcept : bits_(encoded(value)) {}
 
     constexpr operator float() const noexcept {
         const std::uint32_t sign = (bits_ & sign_bit) << 16U;
         const std::uint32_t magnitude = bits_ & (sign_bit - 1);
         const std::uint32_t aligned = magnitude << (23 - fraction_bits);
         if (ExponentBits == 8) return std::bit_cast<float>(sign | aligned);
-        if (magnitude >= infinity_bits) return std::bit_cast<float>(sign | aligned | 0x7f800000U);
-        // Multiplying by a power of two moves the exponent to float's bias, for subnormals too.
-        return std::bit_cast<float>(sign | aligned) * std::bit_cast<float>(std::uint32_t{254 - bias} << 23U);
+        // Half's subnormals are made by a subtraction, since arithmetic on float's own is slow.
+        const std::uint32_t rebased = aligned + rebias;
+        const float subnormal =
+            std::bit_cast<float>(rebased + (1U << 23U)) - std::bit_cast<float>(least_normal);
+        const std::uint32_t finite =
+            bit_select(magnitude < 1U << fraction_bits, std::bit_cast<std::uint32_t>(subnormal), rebased);
+        return std::bit_cast<float>(sign |
+                                    bit_select(magnitude >= infinity_bits, aligned | 0x7f800000U, finite));
     }
 
     static constexpr narrow_float from_bits(std::uint16_t bits) noexcept {
@@ -39,6 +46,34 @@ private:
     static constexpr int bias = (1 << (ExponentBits - 1)) - 1;
     static constexpr std::uint32_t sign_bit = 0x8000;
     static constexpr std::uint32_t infinity_bits = ((1U << ExponentBits) - 1) << fraction_bits;
+
+    /// As bits of a float: what moves an exponent to float's bias, and the least normal number.
+    static constexpr std::uint32_t rebias = std::uint32_t{127 - bias} << 23U,
+                                   least_normal = rebias + (1U << 23U);
+
+    template <class T>
+    static constexpr std::uint16_t encoded(T value) noexcept {
+        return round_to_nearest(round_to_odd(value));
+    }
+
+    // The same with no branch, so that it vectorises.
+    static constexpr std::uint16_t encoded(float value) noexcept {
+        constexpr std::uint32_t dropped = 23 - fraction_bits,
+                                last_place_is_subnormal = least_normal + (dropped << 23U);
+        const auto source = std::bit_cast<std::uint32_t>(value);
+        const std::uint32_t magnitude = source & 0x7fffffffU;
+        std::uint32_t rounded =
+            (magnitude - rebias + (1U << (dropped - 1)) - 1 + (magnitude >> dropped & 1U)) >> dropped;
+        if constexpr (rebias != 0) {
+            const float aligned = std::bit_cast<float>(std::min(magnitude, least_normal)) +
+                                  std::bit_cast<float>(last_place_is_subnormal);
+            rounded = bit_select(magnitude < least_normal,
+                                 std::bit_cast<std::uint32_t>(aligned) - last_place_is_subnormal,
+                                 std::min(rounded, std::uint32_t{infinity_bits}));
+        }
+        rounded = bit_select(magnitude > 0x7f800000U, infinity_bits | 1U << (fraction_bits - 1), rounded);
+        return static_cast<std::uint16_t>((source >> 16U & sign_bit) | rounded);
+    }
 
     // Marking an inexact double in its last bit keeps the second rounding from seeing a false tie.
     template <class T>

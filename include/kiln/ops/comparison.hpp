@@ -61,6 +61,15 @@ struct three_way {
     "#endif\n"                                                                                               \
     "return (a " beats " b) | (a != a) | ((a == b) & " wins_tie "signbit(a)) ? a : b;"
 
+/// With no branch, so that it vectorises. The two choices differ only for zeros, where the sign bit decides.
+template <bool IsMaximum, std::floating_point T>
+T floating_extreme(T a, T b) {
+    const auto one = std::bit_cast<word_of<T>>((IsMaximum ? a > b : a < b) ? a : b),
+               other = std::bit_cast<word_of<T>>((IsMaximum ? b > a : b < a) ? b : a);
+    const T ordinary = std::bit_cast<T>(IsMaximum ? one & other : one | other);
+    return bit_select(std::isnan(a), a, bit_select(std::isnan(b), b, ordinary));
+}
+
 /// NaN wins, and +0 counts as greater than -0.
 struct maximum {
     static constexpr definition is{"maximum",
@@ -69,11 +78,10 @@ struct maximum {
                                    {.real = "a > b ? a : b", .floating = KILN_EXTREME_TEXT("max", ">", "!")}};
     template <class T>
     static T host(T a, T b) {
-        if constexpr (std::floating_point<T>) {
-            if (a == b) return std::signbit(a) ? b : a;
-            if (std::isnan(a)) return a;
-        }
-        return a > b ? a : b;
+        if constexpr (std::floating_point<T>)
+            return floating_extreme<true>(a, b);
+        else
+            return a > b ? a : b;
     }
 };
 
@@ -85,11 +93,10 @@ struct minimum {
         {.real = "a < b ? a : b", .floating = KILN_EXTREME_TEXT("min", "<", "!!")}};
     template <class T>
     static T host(T a, T b) {
-        if constexpr (std::floating_point<T>) {
-            if (a == b) return std::signbit(a) ? a : b;
-            if (std::isnan(a)) return a;
-        }
-        return a < b ? a : b;
+        if constexpr (std::floating_point<T>)
+            return floating_extreme<false>(a, b);
+        else
+            return a < b ? a : b;
     }
 };
 
@@ -117,7 +124,15 @@ struct fmin {
 struct where {
     static constexpr definition is{
         "where", type_rule::promoted, cost{1}, {.any = "a ? b : c"}, operation_kind::selection};
-    static auto host(bool a, auto b, auto c) { return a ? b : c; }
+    template <class T>
+    static T host(const bool& a, T b, T c) {
+        // g++ vectorises the test of a byte, but not that of a bool.
+        const bool is_set = *reinterpret_cast<const unsigned char*>(&a) != 0;
+        if constexpr (std::is_arithmetic_v<T> && sizeof(T) >= 4)
+            return bit_select(is_set, b, c);
+        else
+            return is_set ? b : c;
+    }
 };
 
 } // namespace kiln::detail::ops

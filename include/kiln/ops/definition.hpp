@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/core/hash.hpp>
+#include <kiln/ops/vector_math.hpp>
 #include <kiln/plan/operation.hpp>
 
 #include <cmath>
@@ -80,12 +81,21 @@ using result_of_op = decltype(Op::host(std::declval<Parameters>()...));
 
 template <class Op, class... Parameters>
 void run_on_host(const operation&, const void* const* operands, void* results, std::size_t count) {
-    const auto loop = [count](result_of_op<Op, Parameters...>* __restrict out, const Parameters*... in) {
-        for (std::size_t i = 0; i < count; ++i) out[i] = Op::host(in[i]...);
+    using result = result_of_op<Op, Parameters...>;
+    const auto loop = [count](result* __restrict out, const Parameters*... in) {
+        if constexpr (sizeof...(in) == 1 && std::floating_point<result> &&
+                      (std::same_as<Parameters, result> && ...)) {
+            if (vector_math::try_on<Op>(in..., out, count)) return;
+        }
+        // The others branch or call a function, so a second copy of their loop would only take time to
+        // compile.
+        if constexpr (Op::is.cost.instructions <= 10 && (!complex_number<Parameters> && ...))
+            fill_in_vectors(out, count, [=](std::size_t i) { return Op::host(in[i]...); });
+        else
+            for (std::size_t i = 0; i < count; ++i) out[i] = Op::host(in[i]...);
     };
     [&]<std::size_t... I>(std::index_sequence<I...>) {
-        loop(static_cast<result_of_op<Op, Parameters...>*>(results),
-             static_cast<const Parameters*>(operands[I])...);
+        loop(static_cast<result*>(results), static_cast<const Parameters*>(operands[I])...);
     }
     (std::index_sequence_for<Parameters...>{});
 }

@@ -38,6 +38,7 @@ struct exp {
         cost{9},
         {.floating = "exp(a)", .complex = {"complex_exp(a)", helpers::complex_exp}}};
     static auto host(auto a) { return std::exp(a); }
+    static auto host(std::floating_point auto a) { return vector_math::exp(a); }
 };
 
 struct exp2 {

@@ -6,6 +6,7 @@
 #include <kiln/ops/scaled_reductions.hpp>
 
 #include <cstring>
+#include <functional>
 
 // A reduction is a struct with the same five members on the host and in its device text: `state`, `identity`,
 // `lift`, `combine` and `finish`. `combine` must take its arguments in either order. On the device a third
@@ -13,6 +14,29 @@
 
 namespace kiln::detail {
 namespace reductions {
+
+/// Several running totals let the compiler use vector instructions, and keep each chain of additions short.
+template <std::size_t ways = 16, class State>
+State fold_in_ways(std::size_t count, State total, auto element, auto combine) {
+    std::size_t next = 0;
+    if (count >= ways) {
+        std::array<State, ways> totals;
+        for (; next < ways; ++next) totals[next] = element(next);
+        for (; next + ways <= count; next += ways) {
+#pragma GCC unroll 1
+            for (std::size_t way = 0; way < ways; ++way)
+                totals[way] = combine(totals[way], element(next + way));
+        }
+#pragma GCC unroll 8
+        for (std::size_t half = ways / 2; half > 0; half /= 2) {
+            for (std::size_t way = 0; way < half; ++way)
+                totals[way] = combine(totals[way], totals[way + half]);
+        }
+        total = totals[0];
+    }
+    for (; next < count; ++next) total = combine(total, element(next));
+    return total;
+}
 
 /// Where a fold starts.
 enum class start : std::uint8_t { zero, one, lowest, highest, nan };
@@ -142,6 +166,15 @@ static $R finish(state total, long long count, double ddof) {
         const T pull = gap * (b.count / count);
         return {count, a.pivot, a.offset + pull, a.squares + b.squares + gap * pull * a.count};
     }
+    /// A block is in the cache, so two passes are quicker than a division for each element.
+    static state of_block(const T* x, const std::int64_t*, std::size_t count) {
+        const T pivot = x[0], size = static_cast<T>(count);
+        const T offset = fold_in_ways<32>(
+                             count, T{}, [=](std::size_t i) { return x[i] - pivot; }, std::plus{}) /
+                         size;
+        const auto square = [=](std::size_t i) { return (x[i] - pivot - offset) * (x[i] - pivot - offset); };
+        return {size, pivot, offset, fold_in_ways<32>(count, T{}, square, std::plus{})};
+    }
     static T finish(state total, std::int64_t count, double ddof) {
         if (count == 0) return std::numeric_limits<T>::quiet_NaN();
         return total.squares / static_cast<T>(std::max(static_cast<double>(count) - ddof, 0.0));
@@ -176,8 +209,8 @@ static $R finish(state best, long long, double) { return best.position; }
         T value;
         std::int64_t position;
     };
+    static constexpr bool seeks_least = std::same_as<Matches, ops::less_equal>;
     static state identity() {
-        constexpr bool seeks_least = std::same_as<Matches, ops::less_equal>;
         return {seeks_least ? min<T>::identity() : max<T>::identity(),
                 std::numeric_limits<std::int64_t>::max()};
     }
@@ -185,6 +218,26 @@ static $R finish(state best, long long, double) { return best.position; }
     static bool beats(T a, T b) { return !Matches::host(b, a) && !std::isnan(b); }
     static state combine(state a, state b) {
         return (a.position < b.position ? !beats(b.value, a.value) : beats(a.value, b.value)) ? a : b;
+    }
+    /// Finds the best value, and then looks closely only at the stretches that hold it, or NaN.
+    static state of_block(const T* x, const std::int64_t* positions, std::size_t count) {
+        constexpr std::size_t stretch = 64;
+        const T extreme = fold_in_ways<stretch>(
+            count, identity().value, [=](std::size_t i) { return x[i]; },
+            [](T a, T b) { return (seeks_least ? b < a : b > a) ? b : a; });
+        const auto is_rival = [=](T value) { return !(seeks_least ? value > extreme : value < extreme); };
+        state best = identity();
+        for (std::size_t first = 0; first < count; first += stretch) {
+            int rivals = first + stretch > count;
+            if (rivals == 0) {
+#pragma GCC unroll 1
+                for (std::size_t i = 0; i < stretch; ++i) rivals += is_rival(x[first + i]);
+            }
+            for (std::size_t i = first; rivals > 0 && i < std::min(first + stretch, count); ++i) {
+                if (is_rival(x[i])) best = combine(best, lift(x[i], positions[i]));
+            }
+        }
+        return best;
     }
     static std::int64_t finish(state best, std::int64_t, double) { return best.position; }
 };
@@ -240,25 +293,25 @@ struct host_reduction {
     using state = typename Reduction::state;
     static_assert(sizeof(state) <= reduction::max_state_bytes);
 
-    // Several running totals let the compiler use vector instructions, and keep each chain of additions
-    // short.
+    /// A reduction may have a quicker way for a whole block, `of_block`.
     static void fold(const reduction&, const void* values, const std::int64_t* positions, std::size_t count,
                      void* result) {
-        const auto lift = [&](std::size_t i) { return lifted(values, positions, i); };
-        state total = Reduction::identity();
-        std::size_t next = 0;
-        if (count >= ways) {
-            std::array<state, ways> totals;
-            for (; next < ways; ++next) totals[next] = lift(next);
-            for (; next + ways <= count; next += ways) {
-                for (std::size_t way = 0; way < ways; ++way)
-                    totals[way] = Reduction::combine(totals[way], lift(next + way));
-            }
-            for (std::size_t left = ways - 1; left > 0; --left)
-                totals[left / 2] = Reduction::combine(totals[left / 2], totals[left]);
-            total = totals[0];
+        const auto one_by_one = [=] {
+            return reductions::fold_in_ways(
+                count, Reduction::identity(), [=](std::size_t i) { return lifted(values, positions, i); },
+                [](state a, state b) { return Reduction::combine(a, b); });
+        };
+        state total;
+        if constexpr (requires { &Reduction::of_block; }) {
+            const auto* elements = static_cast<const typename Reduction::parameter*>(values);
+            total = count < 64
+                        ? one_by_one()
+                        : with_best_vectors([=] { return Reduction::of_block(elements, positions, count); });
+        } else if constexpr (std::is_arithmetic_v<state>) {
+            total = with_best_vectors(one_by_one);
+        } else {
+            total = one_by_one();
         }
-        for (; next < count; ++next) total = Reduction::combine(total, lift(next));
         std::memcpy(result, &total, sizeof total);
     }
 

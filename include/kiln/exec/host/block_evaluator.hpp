@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/core/strided_walk.hpp>
+#include <kiln/core/vector_loop.hpp>
 #include <kiln/exec/host/calls.hpp>
 #include <kiln/exec/host/state_tree.hpp>
 
@@ -109,8 +110,10 @@ private:
             for_each_run(
                 code_->extents, strides, first, count,
                 [&](std::int64_t offset, std::int64_t stride, std::int64_t length, std::int64_t done) {
-                    for (std::int64_t i = 0; i < length; ++i)
-                        numbers[done + i] = input.place.offset + offset + i * stride;
+                    const std::int64_t start = input.place.offset + offset;
+                    fill_in_vectors(numbers + done, static_cast<std::size_t>(length), [=](std::size_t i) {
+                        return start + static_cast<std::int64_t>(i) * stride;
+                    });
                 });
             return into;
         }

@@ -3,6 +3,7 @@
 #include <kiln/core/parallel.hpp>
 #include <kiln/exec/host/block_evaluator.hpp>
 #include <kiln/exec/host/strip_reducer.hpp>
+#include <kiln/exec/host/tiling.hpp>
 
 namespace kiln::detail {
 
@@ -16,6 +17,9 @@ public:
           block_(block_evaluator::rows_per_block(code)) {}
 
     void run() const {
+        if (const std::optional<int> axis = map_tiling::axis_for(code_))
+            return map_tiling::for_each_piece(code_, *axis,
+                                              [](const program& piece) { interpreter{piece}.map(); });
         if (!code_.is_reduction()) return map();
         if (const std::optional<int> axis = strip_reducer::axis_for(code_))
             return strip_reducer{code_, *axis}.run();
