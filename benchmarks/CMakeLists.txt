@@ -1,18 +1,14 @@
 add_executable(kiln_benchmark algorithm_workloads.cpp contraction_sweep.cpp einsums.cpp filter_workloads.cpp
                irregular_workloads.cpp lambda_workloads.cpp main.cpp overheads.cpp reuse_workloads.cpp spelling_workloads.cpp stencil_sweep.cpp
-               sweep.cpp workloads.cpp)
+               sweep.cpp workloads.cpp library_workloads.cpp linalg_cases.cpp)
 set_target_properties(kiln_benchmark PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 target_link_libraries(kiln_benchmark PRIVATE kiln::compiled)
-if(KILN_HAS_MATH_LIBRARIES)
-    target_sources(kiln_benchmark PRIVATE library_workloads.cpp)
-    target_compile_definitions(kiln_benchmark PRIVATE KILN_HAS_MATH_LIBRARIES)
 
-    set(program_files algebra bulk dynamics grid loop main)
-    list(TRANSFORM program_files REPLACE .+ programs/\\0.cpp)
-    add_executable(kiln_programs ${program_files})
-    set_target_properties(kiln_programs PROPERTIES UNITY_BUILD ON)
-    target_link_libraries(kiln_programs PRIVATE kiln::compiled)
-endif()
+set(program_files algebra bulk dynamics grid loop main)
+list(TRANSFORM program_files REPLACE .+ programs/\\0.cpp)
+add_executable(kiln_programs ${program_files})
+set_target_properties(kiln_programs PROPERTIES UNITY_BUILD ON)
+target_link_libraries(kiln_programs PRIVATE kiln::compiled)
 
 if(KILN_INSTALL)
     # The path keeps an fmt from outside the system's folders within reach.

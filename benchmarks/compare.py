@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 PEERS = ["CuPy", "PyTorch", "torch.compile", "JAX", "CUB"]
-HOST_WORKLOADS = ["triad", "sum", "softmax"]
 HERE = Path(__file__).resolve().parent
 Figures = dict[str, Any]
 
@@ -61,7 +60,6 @@ def measure(benchmark: str) -> Figures:
         cold = json_from([benchmark, "--json"], **on_gpu)
         from_disk = json_from([benchmark, "--json", *bandwidth_rows(cold)], **on_gpu)
         by_cub = json_from([cub])
-    on_host = json_from([benchmark, "--json", *HOST_WORKLOADS], KILN_DEVICE="host")
 
     import peers  # Late, so that its libraries hold no GPU memory while the others run.
 
@@ -73,7 +71,6 @@ def measure(benchmark: str) -> Figures:
         "kiln_from_disk": from_disk,
         "peers": times,
         "peer_transfers": peers.transfer_rates(),
-        "host": {name: [on_host[name]["us"], peers.time_numpy(name)] for name in HOST_WORKLOADS},
         "compile": compile_seconds(),
     }
 
@@ -116,8 +113,6 @@ def table(figures: Figures) -> str:
         lines.append(f"| {way} of 512 MiB, GB/s | {kiln[way]['GBps']:.1f} | {beside} |")
     lines.append(f"| median first call, cold cache, ms | {first_call('kiln'):.0f} | |")
     lines.append(f"| median first call, from disk, ms | {first_call('kiln_from_disk'):.1f} | |")
-    for name, (own, by_numpy) in figures["host"].items():
-        lines.append(f"| {name} on the host device, ms | {own / 1e3:.0f} | NumPy {by_numpy / 1e3:.0f} |")
     seconds = figures["compile"]
     for target in ["kiln::kiln", "kiln::compiled"]:
         lines.append(

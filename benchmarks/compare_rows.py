@@ -1,11 +1,13 @@
 """Times some rows of kiln's benchmark beside their peers on one GPU, and prints a table.
 
-Usage: compare_rows.py KILN_BENCHMARK NAME... A name is a row, a group, "einsum" or "sweep=stencil TEXT".
+Usage: compare_rows.py KILN_BENCHMARK NAME... A name is a row, a group, "einsum", "linalg[=TEXT]" or
+"sweep=stencil TEXT".
 It needs CuPy, PyTorch and JAX.
 """
 
 import sys
 import tempfile
+from functools import partial
 
 from compare import json_from, number
 
@@ -21,6 +23,7 @@ def main() -> None:
     # Late, so that their libraries hold no GPU memory while kiln runs.
     import group_peers
     import irregular_peers
+    import linalg_peers
     import peers
 
     print(f"{rows.pop('device')}, copying at {rows.pop('copy')['GBps']:,.0f} GB/s. Microseconds a call.\n")
@@ -34,6 +37,8 @@ def main() -> None:
         if name in irregular_peers.WORKLOADS:
             calls = irregular_peers.WORKLOADS[name]()
             times = {peer: peers.microseconds_per_call(call, 20) for peer, call in calls.items()}
+        if name.startswith("linalg "):
+            times = peers.time_in_libraries(partial(linalg_peers.call_of, name))
         if name in peers.WORKLOADS:
             times = peers.time_workload(name)
         if "by_hand_us" in own:

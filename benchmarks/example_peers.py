@@ -4,7 +4,8 @@ from functools import partial
 
 import cupy
 import torch
-from peers import Array, Module, Workload, cast, microseconds_per_call, softmax
+from formulas import Array, Module, cast, softmax
+from peers import Workload, microseconds_per_call
 
 
 def n_body(xp: Module, positions: Array, velocities: Array, masses: Array) -> Array:

@@ -10,7 +10,8 @@ import jax
 import lambda_peers
 import torch
 from cupyx.scipy import ndimage
-from peers import Array, Module, Workload, cast, stencil
+from formulas import Array, Module, cast, stencil
+from peers import Workload
 
 SQUARE: list[tuple[int, ...]] = [(8192, 8192)]
 IMAGE = (4096, 4096)

@@ -2,12 +2,10 @@
 
 #include "inputs.hpp"
 
+#include <kiln/linalg.hpp>
 #include <kiln/segments.hpp>
 #include <kiln/shapes.hpp>
 #include <kiln/sparse.hpp>
-#ifdef KILN_HAS_MATH_LIBRARIES
-#include <kiln/linalg.hpp>
-#endif
 
 namespace benchmark {
 namespace irregular {
@@ -67,7 +65,6 @@ prepared middle(index shrink) {
             [=] { return std::abs(find().to_vector().back() - ranked_in_last_row(x, x.size() / 2)); }};
 }
 
-#ifdef KILN_HAS_MATH_LIBRARIES
 prepared nearest_10(index shrink) {
     constexpr index width = 128;
     const index count = 100'000 / shrink + 10;
@@ -87,7 +84,6 @@ prepared nearest_10(index shrink) {
                 return std::abs(find()(0, 9).item() / scores[9] - 1);
             }};
 }
-#endif
 
 template <int CrowdedTenths>
 prepared counted(index shrink) {

@@ -2,8 +2,9 @@
 
 import jax
 import jax.numpy as jnp
+from formulas import SIZE, Array, Module
 from jax import lax
-from peers import SIZE, Array, Module, Workload
+from peers import Workload
 
 
 def mandelbrot(xp: Module) -> Array:

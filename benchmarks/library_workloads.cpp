@@ -1,4 +1,4 @@
-// Workloads that NVIDIA's libraries compute. Arithmetic, not memory, bounds the products.
+// Workloads that other libraries compute. Arithmetic, not memory, bounds the products.
 
 #include "inputs.hpp"
 
@@ -108,8 +108,8 @@ std::vector<workload> with_library_workloads(std::vector<workload> list) {
                              {"matmul_int32", integer_product<std::int32_t>},
                              {"matmul_int8", integer_product<std::int8_t>},
                              {"gesummv", gesummv},
-                             {"gravity", gravity}});
-    if (!kiln::context::current().device().is_host()) list.push_back({"fft2", fft2});
+                             {"gravity", gravity},
+                             {"fft2", fft2}});
     return list;
 }
 

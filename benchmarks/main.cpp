@@ -106,9 +106,13 @@ report measure_all(const std::vector<std::string_view>& names, settings run) {
         return std::find_if(known.begin(), known.end(),
                             [&](const workload& each) { return each.name == name; });
     };
-    const auto is_sweep = [](std::string_view name) { return name == "sweep" || name.starts_with("sweep="); };
+    const auto family_of = [](std::string_view name) { return name.substr(0, name.find('=')); };
+    const auto filter_of = [&](std::string_view name) {
+        return name.substr(std::min(family_of(name).size() + 1, name.size()));
+    };
     for (const std::string_view name : names) {
-        if (name != "overheads" && name != "einsum" && !is_sweep(name) && find(name) == known.end())
+        if (name != "overheads" && name != "einsum" && family_of(name) != "sweep" &&
+            family_of(name) != "linalg" && find(name) == known.end())
             return {};
     }
     if (kiln::context::current().device().is_host()) run.calls = 1;
@@ -120,8 +124,10 @@ report measure_all(const std::vector<std::string_view>& names, settings run) {
             add(measure_overheads(run));
         else if (name == "einsum")
             add(measure_einsums(run));
-        else if (is_sweep(name))
-            add(measure_sweep(run, name.substr(std::min<std::size_t>(6, name.size()))));
+        else if (family_of(name) == "sweep")
+            add(measure_sweep(run, filter_of(name)));
+        else if (family_of(name) == "linalg")
+            add(measure_linalg(run, filter_of(name)));
         else
             add({measure(*find(name), run)});
     }
@@ -152,6 +158,6 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "usage: kiln_benchmark [--json] [--quick] [NAME...]\n--quick uses sizes that only "
                        "check results.\ngroups: spellings reuse filters lambdas irregular\nnames:");
     for (const workload& each : all_workloads()) fmt::print(stderr, " {}", each.name);
-    fmt::print(stderr, " einsum overheads sweep sweep=TEXT\n");
+    fmt::print(stderr, " einsum linalg linalg=TEXT overheads sweep sweep=TEXT\n");
     return 2;
 }

@@ -73,4 +73,7 @@ report measure_contractions(const settings& run, std::string_view filter);
 
 report measure_einsums(const settings& run);
 
+/// Solvers and products, on stacks and on single matrices. Only cases whose name contains `filter` run.
+report measure_linalg(const settings& run, std::string_view filter);
+
 } // namespace benchmark

@@ -1,5 +1,6 @@
 """The workloads of workloads.cpp in CuPy, PyTorch, torch.compile and JAX, timed in the same way."""
 
+import contextlib
 import os
 import statistics
 import time
@@ -11,58 +12,11 @@ from typing import Any
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 import cupy
-import cupyx.scipy.special
 import jax
 import jax.numpy as jnp
 import numpy
 import torch
-
-Array = Any
-Module = Any
-SIZE = 1 << 27
-
-
-def cast(xp: Module, x: Array, dtype: Any) -> Array:
-    return x.to(dtype) if xp is torch else x.astype(dtype)
-
-
-def black_scholes(xp: Module, spot: Array, strike: Array, years: Array) -> Array:
-    erf = torch.erf if xp is torch else cupyx.scipy.special.erf if xp is cupy else jax.scipy.special.erf
-    root = 0.3 * xp.sqrt(years)
-    d1 = (xp.log(spot / strike) + 0.065 * years) / root
-    n1 = 0.5 + 0.5 * erf(d1 * 0.70710678)
-    n2 = 0.5 + 0.5 * erf((d1 - root) * 0.70710678)
-    discounted = strike * xp.exp(-0.02 * years)
-    return spot * n1 - discounted * n2, discounted * (1 - n2) - spot * (1 - n1)
-
-
-def bias_gelu(xp: Module, x: Array, bias: Array) -> Array:
-    y = cast(xp, x, xp.float32) + cast(xp, bias, xp.float32)
-    return cast(xp, 0.5 * y * (1 + xp.tanh(0.79788456 * (y + 0.044715 * y * y * y))), x.dtype)
-
-
-def stencil(xp: Module, u: Array) -> Array:
-    return 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
-
-
-def to_chw(xp: Module, x: Array, centre: Array, spread: Array) -> Array:
-    y = xp.moveaxis((cast(xp, x, xp.float32) - centre) / spread, 3, 1)
-    return y.contiguous() if xp is torch else cupy.ascontiguousarray(y) if xp is cupy else y
-
-
-def softmax(xp: Module, x: Array) -> Array:
-    if xp is torch:
-        return torch.softmax(x, 1)
-    e = xp.exp(x - x.max(1, keepdims=True))
-    return e / e.sum(1, keepdims=True)
-
-
-def layer_norm(xp: Module, x: Array, gain: Array, bias: Array) -> Array:
-    if xp is torch:
-        return torch.nn.functional.layer_norm(x, x.shape[1:], gain, bias)
-    y = cast(xp, x, xp.float32)
-    d = y - y.mean(1, keepdims=True)
-    return cast(xp, d / xp.sqrt((d * d).mean(1, keepdims=True) + 1e-5) * gain + bias, x.dtype)
+from formulas import FORMULAS, SIZE, Array, Module, softmax
 
 
 def histogram(xp: Module, x: Array) -> Array:
@@ -100,22 +54,10 @@ class Workload:
 
 
 WORKLOADS = {
-    "triad": Workload(lambda xp, a, b: a + 3.0 * b, [(SIZE,)] * 2),
-    "black_scholes": Workload(black_scholes, [(SIZE // 2,)] * 3),
-    "bias_gelu": Workload(bias_gelu, [(32768, 8192), (8192,)], torch.float16),
-    "transpose_add": Workload(lambda xp, a, b: a + b.T, [(8192, 8192)] * 2),
-    "stencil": Workload(stencil, [(8192, 16384)]),
-    "to_chw": Workload(to_chw, [(64, 1024, 1024, 3), (3,), (3,)], has_pixels_first=True),
-    "sum": Workload(lambda xp, a: a.sum(), [(2 * SIZE,)]),
-    "sq_distance": Workload(lambda xp, a, b: ((a - b) * (a - b)).sum(), [(SIZE,)] * 2),
-    "argmax": Workload(lambda xp, a: a.argmax(), [(2 * SIZE,)]),
-    "variance": Workload(lambda xp, a: a.var(), [(2 * SIZE,)]),
-    "row_sum": Workload(lambda xp, a: a.sum(1), [(32768, 8192)]),
-    "col_sum": Workload(lambda xp, a: a.sum(0), [(32768, 8192)]),
-    "short_row_sum": Workload(lambda xp, a: a.sum(1), [(SIZE // 2, 3)]),
-    "narrow_col_sum": Workload(lambda xp, a: a.sum(0), [(SIZE // 2, 3)]),
-    "softmax": Workload(softmax, [(32768, 4096)]),
-    "layer_norm": Workload(layer_norm, [(65536, 4096), (4096,), (4096,)], torch.float16),
+    **{
+        name: Workload(row.function, row.shapes, getattr(torch, row.dtype), row.has_pixels_first)
+        for name, row in FORMULAS.items()
+    },
     "nearest_centroid": Workload(
         lambda xp, x, c: ((x[:, None, :] - c) ** 2).sum(2).argmin(1), [(1 << 20, 32), (16, 32)]
     ),
@@ -192,10 +134,20 @@ def time_peers(work: Workload, is_fused: bool, is_small: bool = False) -> dict[s
     return times
 
 
-def time_numpy(name: str) -> float:
-    random = numpy.random.default_rng(1)
-    arrays = [random.random(shape, numpy.float32) + 0.5 for shape in WORKLOADS[name].shapes]
-    return microseconds_per_call(partial(WORKLOADS[name].function, numpy, *arrays), 1)
+def time_in_libraries(
+    call_for: Callable[[Module, Callable[[Array], Array]], Callable[[], Array]],
+) -> dict[str, float]:
+    """In CuPy and PyTorch, each given its module and a way to upload, unless it runs out of memory."""
+    times = {}
+    for peer, xp, upload in [
+        ("CuPy", cupy, cupy.asarray),
+        ("PyTorch", torch, partial(torch.tensor, device="cuda")),
+    ]:
+        with contextlib.suppress(torch.OutOfMemoryError, cupy.cuda.memory.OutOfMemoryError):
+            times[peer] = microseconds_per_call(call_for(xp, upload), 5)
+        cupy.get_default_memory_pool().free_all_blocks()
+        torch.cuda.empty_cache()
+    return times
 
 
 def transfer_rates() -> dict[str, dict[str, float]]:

@@ -38,12 +38,6 @@ std::vector<workload> lambda_workloads();
 std::vector<workload> irregular_workloads();
 
 std::vector<workload> with_algorithm_workloads(std::vector<workload> list);
-
-/// Adds those that this build and this device can run.
-#ifdef KILN_HAS_MATH_LIBRARIES
 std::vector<workload> with_library_workloads(std::vector<workload> list);
-#else
-inline std::vector<workload> with_library_workloads(std::vector<workload> list) { return list; }
-#endif
 
 } // namespace benchmark

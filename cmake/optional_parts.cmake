@@ -7,6 +7,16 @@ if(KILN_CUBLAS_INCLUDE_DIR AND KILN_CUSOLVER_INCLUDE_DIR AND KILN_CUFFT_INCLUDE_
     set(KILN_HAS_MATH_LIBRARIES ON)
 endif()
 
+find_library(KILN_LAPACK NAMES liblapack.so.3 libopenblas.so.0)
+find_library(KILN_FFTW libfftw3.so.3)
+find_library(KILN_FFTW_FLOAT libfftw3f.so.3)
+if(KILN_LAPACK)
+    set(KILN_HAS_HOST_linalg ON)
+endif()
+if(KILN_FFTW AND KILN_FFTW_FLOAT)
+    set(KILN_HAS_HOST_fft ON)
+endif()
+
 if(EXISTS ${KILN_CUDA_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
     set(KILN_HAS_NVTX ON)
 endif()

@@ -26,6 +26,11 @@ need_header() {
     missing+=("$package")
 }
 
+# need_library FILE PACKAGE
+need_library() {
+    [[ $("${CXX:-c++}" -print-file-name="$1") == /* ]] || missing+=("$2")
+}
+
 need_build_tools() {
     need_program "${CXX:-c++}" g++
     need_program cmake cmake
@@ -63,7 +68,9 @@ assert int(numpy.__version__.split(".")[0]) >= 2 and (u.find_spec("tvm_ffi") or 
 install_optional_packages() {
     need_program mpirun openmpi-bin
     need_program mpicxx libopenmpi-dev
-    [[ $("${CXX:-c++}" -print-file-name=liblapack.so.3) == /* ]] || missing+=(liblapack3)
+    need_library libopenblas.so.0 libopenblas0
+    need_library libfftw3.so.3 libfftw3-double3
+    need_library libfftw3f.so.3 libfftw3-single3
     python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
     python3 -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null || missing+=(python3-dev)
     try_to_install_missing || echo "Going on without them; the tests that need them are skipped" >&2

@@ -6,6 +6,9 @@
 #include <kiln/einsum.hpp>
 #include <kiln/filter.hpp>
 #include <kiln/gl.hpp>
+#include <kiln/interop/fft/fourier_transforms.hpp>
+#include <kiln/interop/fft/frequencies.hpp>
+#include <kiln/interop/linalg/functions.hpp>
 #include <kiln/ipc.hpp>
 #include <kiln/kiln.hpp>
 #include <kiln/loops.hpp>

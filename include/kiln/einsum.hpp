@@ -1,6 +1,7 @@
 #pragma once
 
-// einsum and tensordot. On a GPU they use cuBLAS if it is installed; its headers are not needed.
+// einsum and tensordot. They use cuBLAS, or the host's BLAS, if it is installed; no header of theirs is
+// needed.
 
 #include <kiln/interop/linalg/einsum.hpp>
 #include <kiln/products.hpp>

@@ -1,6 +1,7 @@
 if(TARGET kiln_benchmark)
     add_device_test(benchmark.results any kiln_benchmark --quick)
     add_device_test(benchmark.group_results any kiln_benchmark --quick spellings reuse filters lambdas irregular einsum)
+    add_device_test(benchmark.linalg any kiln_benchmark --quick "linalg=float32 4000 3")
 endif()
 if(TARGET kiln_programs)
     add_device_test(benchmark.programs any kiln_programs --quick)

@@ -1,70 +1,21 @@
-// matmul, the solvers and the transforms against NumPy. Only [matmul] and [no_gpu] run on the host device.
+// matmul and the transforms against NumPy, and how the libraries are opened.
 
-#include "support/check.hpp"
+#include "numpy_values.hpp"
 #include "support/raw_cuda.hpp"
-#include "support/records.hpp"
 
 #include <kiln/fft.hpp>
 #include <kiln/linalg.hpp>
 
+#include <numbers>
 #include <thread>
 
 using kiln::all;
 using kiln::matmul;
 using kiln::newaxis;
 using kiln::slice;
-using testing::holds;
-using complex = std::complex<double>;
+using namespace testing;
 namespace fft = kiln::fft;
 namespace linalg = kiln::linalg;
-
-namespace {
-
-const testing::record& recorded(const char* key) { return testing::records("../interop/expected").at(key); }
-
-/// Converted on the host, which spares the stand-in a kernel for each pair of types.
-template <class T = double>
-kiln::gpu_array<T> input(const char* key) {
-    const auto convert = [&]<class Stored>(Stored) {
-        const kiln::gpu_array<Stored> stored{recorded(key).upload()};
-        std::vector<T> values;
-        for (const Stored value : stored.to_vector()) values.push_back(kiln::detail::convert_value<T>(value));
-        return kiln::to_gpu(values, stored.shape());
-    };
-    return recorded(key).type == kiln::detail::dtype::c128 ? convert(complex{}) : convert(double{});
-}
-
-/// Within 64 units in the last place of the element, or of 8 if that is larger.
-std::string differences(const kiln::array_like auto& actual, const char* key) {
-    return testing::differences(node_of(actual), recorded(key), {64, 8, false});
-}
-
-void check_as_numpy(const char* key, const kiln::array_like auto& actual) {
-    const std::string report = differences(actual, key);
-    INFO(key << ": " << report);
-    CHECK(report.empty());
-}
-
-/// The largest distance between two elements.
-template <class A, class B>
-double distance(const A& a, const B& b) {
-    REQUIRE(a.shape() == b.shape());
-    const auto first = a.to_vector();
-    const auto second = b.to_vector();
-    double worst = 0;
-    for (std::size_t i = 0; i < first.size(); ++i) {
-        const double each = std::abs(kiln::detail::convert_value<complex>(first[i]) -
-                                     kiln::detail::convert_value<complex>(second[i]));
-        if (each > worst || std::isnan(each)) worst = each;
-    }
-    return worst;
-}
-
-bool is_on_host() { return kiln::context::current().device().is_host(); }
-
-auto adjoint(const kiln::gpu_array<complex>& matrices) { return conj(moveaxis(matrices, -1, -2)); }
-
-} // namespace
 
 TEST_CASE("matmul follows NumPy's rules for vectors, stacks and broadcasts", "[matmul]") {
     const auto a = input("a"), b = input("b"), v = input("v"), stack = input("stack"), other = input("other");
@@ -154,77 +105,6 @@ TEST_CASE("matmul refuses shapes that do not fit", "[matmul]") {
                   matmul(input("stack"), input("other")(all, 0)));
 }
 
-TEST_CASE("solve gives NumPy's solutions", "[linalg]") {
-    const auto square = input<complex>("square"), sides = input<complex>("sides");
-    check_as_numpy("solve", linalg::solve(square, sides));
-    check_as_numpy("solve_vector", linalg::solve(square, sides(0, 0, all, 0)));
-    check_as_numpy("solve_real", linalg::solve(input<float>("square")(0), input<float>("sides")(0, 0)));
-    check_as_numpy("square", square);
-    check_as_numpy("sides", sides);
-    CHECK(linalg::solve(kiln::empty({0, 0}), kiln::empty({0})).shape() == kiln::shape{0});
-    STATIC_REQUIRE(holds<double, decltype(linalg::solve(kiln::gpu_array<int>{}, kiln::gpu_array<float>{}))>);
-}
-
-TEST_CASE("cholesky gives NumPy's factor from the lower triangle", "[linalg]") {
-    check_as_numpy("cholesky", linalg::cholesky(input<complex>("definite")));
-    check_as_numpy("cholesky_real", linalg::cholesky(input<float>("definite")(0)));
-}
-
-TEST_CASE("eigh gives NumPy's values, and vectors that rebuild the matrix", "[linalg]") {
-    const auto [values, vectors] = linalg::eigh(input<complex>("definite"));
-    check_as_numpy("eigenvalues", values);
-    const auto square = input<complex>("square");
-    CHECK(distance(matmul(vectors * values(all, newaxis), adjoint(vectors)),
-                   matmul(square, adjoint(square))) < 1e-11);
-    check_as_numpy("eigenvalues_real", linalg::eigh(input<float>("definite")(0)).eigenvalues);
-}
-
-TEST_CASE("svd gives NumPy's values, and vectors that rebuild the matrix", "[linalg]") {
-    const bool is_wide = GENERATE(false, true);
-    const bool is_full = GENERATE(false, true);
-    const auto tall = input<complex>("tall");
-    const auto given = moveaxis(tall, -1, is_wide ? -2 : -1);
-    const auto [u, s, vh] = linalg::svd(given, {.full_matrices = is_full});
-    check_as_numpy("singular_values", s);
-    CHECK(u.shape() == kiln::shape{2, is_wide ? 3 : 4, is_full && !is_wide ? 4 : 3});
-    CHECK(vh.shape() == kiln::shape{2, is_full && is_wide ? 4 : 3, is_wide ? 4 : 3});
-    CHECK(distance(matmul(u(all, all, slice{0, 3}) * s(all, newaxis), vh(all, slice{0, 3})), given) < 1e-12);
-    CHECK(distance(matmul(adjoint(u), u)(1), kiln::eye(u.shape()[-1])) < 1e-12);
-    CHECK(distance(matmul(vh, adjoint(vh))(1), kiln::eye(vh.shape()[-2])) < 1e-12);
-}
-
-TEST_CASE("svd takes real and empty matrices", "[linalg]") {
-    check_as_numpy("singular_values_real", linalg::svd(input<float>("tall")(0)).s);
-    const auto [u, s, vh] = linalg::svd(kiln::empty({2, 0}));
-    CHECK_ELEMENTS(u, 1, 0, 0, 1);
-    CHECK(s.shape() == kiln::shape{0});
-    CHECK(vh.shape() == kiln::shape{0, 0});
-}
-
-TEST_CASE("the solvers say which matrix they cannot take, and why", "[linalg]") {
-    const auto pair = kiln::to_gpu({2.F, 0.F, 0.F, 2.F, 1.F, 2.F, 2.F, 4.F}, {2, 2, 2});
-    const auto b = kiln::to_gpu({2.F, 4.F});
-    CHECK_REFUSED(kiln::linalg_error, "solve: the matrix is singular", linalg::solve(pair(1), b));
-    CHECK_REFUSED(kiln::linalg_error, "solve: matrix 1 of 2 is singular", linalg::solve(pair, b));
-    CHECK_REFUSED(kiln::linalg_error, "cholesky: matrix 1 of 2 is not positive definite",
-                  linalg::cholesky(pair));
-    CHECK_ELEMENTS(linalg::solve(pair(0), b), 1, 2);
-    CHECK_REFUSED(kiln::shape_error, "eigh: shape (3, 4) is not square", linalg::eigh(input("a")));
-    CHECK_REFUSED(kiln::shape_error, "svd: shape (2,) is not that of a matrix", linalg::svd(b));
-    CHECK_REFUSED(kiln::shape_error, "the second must be (2,) or (..., 2, k)",
-                  linalg::solve(pair, input<float>("v")));
-}
-
-TEST_CASE("the decompositions refuse NaN and infinity in the part that they read", "[linalg]") {
-    const auto pair = kiln::to_gpu({4.F, NAN, 0.F, 9.F, 4.F, 0.F, NAN, 9.F}, {2, 2, 2});
-    CHECK_REFUSED(kiln::linalg_error, "cholesky: matrix 1 of 2 holds NaN", linalg::cholesky(pair));
-    CHECK_REFUSED(kiln::linalg_error, "eigh: matrix 1 of 2 holds NaN", linalg::eigh(pair));
-    CHECK_REFUSED(kiln::linalg_error, "svd: matrix 0 of 2 holds NaN", linalg::svd(pair));
-    CHECK_REFUSED(kiln::linalg_error, "svd: the matrix holds NaN or infinity",
-                  linalg::svd(kiln::to_gpu({1.F, 0.F, 0.F, INFINITY}, {2, 2})));
-    CHECK_ELEMENTS(linalg::cholesky(pair(0)), 2, 0, 0, 3);
-}
-
 TEST_CASE("complex transforms give NumPy's values, and leave their input alone", "[fft]") {
     const auto z = input<complex>("z");
     check_as_numpy("fft", fft::fft(z));
@@ -244,6 +124,7 @@ TEST_CASE("complex transforms give NumPy's values, and leave their input alone",
 TEST_CASE("an unscaled transform of an array's first or last axes is one call of cuFFT", "[fft]") {
     const auto z = input<complex>("z");
     const auto x = input("x");
+    // The host takes one axis at a time.
     CHECK(testing::launches_in([&] {
               check_as_numpy("fft_first", fft::fft(z, {.axis = 0}));
               check_as_numpy("ifft_forward", fft::ifft(z, {.norm = fft::norm::forward}));
@@ -251,7 +132,7 @@ TEST_CASE("an unscaled transform of an array's first or last axes is one call of
               check_as_numpy("fft2_first", fft::fft2(z, {.axes = {1, 0}}));
               check_as_numpy("fftn", fft::fftn(z));
               check_as_numpy("rfft", fft::rfft(x));
-          }) == 0);
+          }) == (is_on_host() ? 10 : 0));
 }
 
 TEST_CASE("real transforms give NumPy's values, and leave their input alone", "[fft]") {
@@ -317,7 +198,7 @@ TEST_CASE("library calls keep program order across streams, threads and GPUs", "
                 return call(given);
             }();
             given = -given;
-            report += differences(result, key);
+            report += differences_from(key, result);
         };
         for (int round = 0; round < 5; ++round) {
             race("a@b", input("a"), [](const auto& a) { return matmul(a, input("b")); });
@@ -344,13 +225,6 @@ TEST_CASE("a steady loop of library calls takes all its memory from the pool", "
     const std::uint64_t before = kiln::stats().driver_allocations;
     for (int i = 0; i < 10; ++i) step();
     CHECK(kiln::stats().driver_allocations == before);
-}
-
-TEST_CASE("the host device says that it cannot solve or transform", "[no_gpu]") {
-    const kiln::stream_scope on_host{kiln::stream{kiln::context{kiln::device::host()}}};
-    CHECK_REFUSED(kiln::unsupported, "cholesky: the host device cannot run cuSOLVER",
-                  linalg::cholesky(kiln::eye(2)));
-    CHECK_REFUSED(kiln::unsupported, "rfft: the host device cannot run cuFFT", fft::rfft(kiln::eye(2)));
 }
 
 TEST_CASE("a missing library names its package", "[no_gpu]") {
@@ -393,13 +267,57 @@ TEST_CASE("graphs and batches take FFTs, and a graph keeps its plans", "[fft]") 
     CHECK(allclose(signal, kiln::to_gpu({0.0, 0.0, 0.0, 8.0})));
 }
 
-TEST_CASE("a graph refuses the solvers, which wait for their status", "[linalg]") {
-    const auto a = kiln::eye(2);
-    CHECK_REFUSED(kiln::unsupported, "a graph is being recorded",
-                  kiln::graph::record([&] { linalg::cholesky(a); }));
+TEST_CASE("a stack of tiny products is one of kiln's own kernels", "[matmul]") {
+    const auto a = counting<float>({300, 2, 2});
+    CHECK(launches_in([&] { CHECK_ELEMENTS(matmul(a, a)(1), 46, 55, 66, 79); }) == 1);
 }
 
-TEST_CASE("a library's failure is given in words", "[no_gpu]") {
+TEST_CASE("Hermitian transforms, frequencies and shifts are NumPy's", "[fft]") {
+    const auto z = input<complex>("z");
+    const auto x = input("x");
+    check_as_numpy("hfft", fft::hfft(z));
+    check_as_numpy("hfft_odd_forward", fft::hfft(z, {.n = 5, .axis = 1, .norm = fft::norm::forward}));
+    check_as_numpy("ihfft", fft::ihfft(x));
+    check_as_numpy("ihfft_ortho", fft::ihfft(x, {.n = 4, .axis = 0, .norm = fft::norm::ortho}));
+    check_as_numpy("fftshift", fft::fftshift(x));
+    check_as_numpy("ifftshift_last", fft::ifftshift(x, -1));
+    CHECK_ELEMENTS(fft::fftfreq(4, 0.5), 0, 0.5, -1, -0.5);
+    CHECK_ELEMENTS(fft::fftfreq<float>(5, 0.2), 0, 1, 2, -2, -1);
+    CHECK_ELEMENTS(fft::rfftfreq(5, 0.2), 0, 1, 2);
+    CHECK(fft::fftshift(kiln::empty({0, 3})).shape() == kiln::shape{0, 3});
+    CHECK(fft::fftshift(x(0, 0, 0)).item() == x(0, 0, 0).item());
+    CHECK_REFUSED(kiln::value_error, "fftfreq: there are 0 points", fft::fftfreq(0));
+    CHECK_REFUSED(kiln::value_error, "rfftfreq: the spacing is 0", fft::rfftfreq(4, 0));
+    CHECK_REFUSED(kiln::index_error, "fftshift: axis 3 is out of range", fft::fftshift(x, 3));
+}
+
+TEST_CASE("a plane wave transforms to one peak, whatever its extents", "[fft][broad]") {
+    const auto [rows, columns] = GENERATE(std::pair{37, 50}, std::pair{640, 515}, std::pair{5, 70'001});
+    const auto angle =
+        2 * std::numbers::pi *
+        (2.0 * kiln::arange(rows)(all, newaxis) / rows + 7.0 * kiln::arange(columns) / columns);
+    const kiln::gpu_array<float> wave = astype<float>(cos(angle));
+    auto spectrum = fft::rfft2(wave, {.norm = fft::norm::forward});
+    CHECK(max(abs(fft::irfft2(spectrum, {.s = {rows, columns}, .norm = fft::norm::forward}) - wave)).item() <
+          1e-5);
+    CHECK(max(abs(fft::fft2(wave, {.norm = fft::norm::forward})(all, slice{0, columns / 2 + 1}) - spectrum))
+              .item() < 1e-6);
+    spectrum(2, 7) -= 0.5F;
+    CHECK(max(abs(spectrum)).item() < 1e-6);
+}
+
+// Its test puts empty files of their names first on the library path.
+TEST_CASE("without the host's libraries, matmul still works and the rest name their packages", "[.without]") {
+    check_as_numpy("a@b", matmul(input("a"), input("b")));
+    CHECK_REFUSED(kiln::unsupported, "LAPACK was not found. Install OpenBLAS (Debian's package libopenblas0)",
+                  linalg::inv(kiln::eye(2)));
+    CHECK_REFUSED(kiln::unsupported, "libfftw3-double3", fft::rfft(kiln::eye(2)));
+    CHECK_REFUSED(kiln::unsupported, "libfftw3-single3", fft::rfft(kiln::eye<float>(2)));
+}
+
+#ifdef KILN_HAS_MATH_LIBRARIES
+
+TEST_CASE("a library's failure is given in words", "[nvidia]") {
     const kiln::detail::cufft_library cufft{CUDA_VERSION / 1000};
     const kiln::detail::cusolver_library cusolver{CUDA_VERSION / 1000};
     CHECK_REFUSED(kiln::cuda_error, "fft: cuFFT failed with status 16 (not supported)",
@@ -410,7 +328,7 @@ TEST_CASE("a library's failure is given in words", "[no_gpu]") {
                   cusolver.check(CUSOLVER_STATUS_INVALID_WORKSPACE, "svd"));
 }
 
-TEST_CASE("kiln's numbers for cuBLAS are those of its header", "[no_gpu]") {
+TEST_CASE("kiln's numbers for cuBLAS are those of its header", "[nvidia]") {
     using own = kiln::detail::cublas_library;
     using kiln::detail::dtype;
     CHECK(std::vector<int>{own::success, own::allocation_failed, own::as_is, own::transposed, own::in_float,
@@ -419,14 +337,18 @@ TEST_CASE("kiln's numbers for cuBLAS are those of its header", "[no_gpu]") {
           std::vector<int>{CUBLAS_STATUS_SUCCESS, CUBLAS_STATUS_ALLOC_FAILED, CUBLAS_OP_N, CUBLAS_OP_T,
                            CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F, CUBLAS_COMPUTE_32F_FAST_TF32,
                            CUBLAS_GEMM_DEFAULT, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION});
+    std::vector<int> types;
     for (const dtype type : {dtype::f16, dtype::bf16, dtype::f32, dtype::f64, dtype::c64, dtype::c128})
-        CHECK(own::number_of(type) == kiln::detail::cuda_type(type));
+        types.push_back(kiln::detail::cuda_type(type));
+    CHECK(types == std::vector<int>{CUDA_R_16F, CUDA_R_16BF, CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F});
 }
 
-TEST_CASE("NVIDIA's libraries have every function that kiln looks up", "[no_gpu]") {
+TEST_CASE("NVIDIA's libraries have every function that kiln looks up", "[nvidia]") {
     constexpr int newest = CUDA_VERSION / 1000;
     CHECK(kiln::detail::cublas_library{newest}.status_name(CUBLAS_STATUS_ALLOC_FAILED) ==
           std::string{"CUBLAS_STATUS_ALLOC_FAILED"});
     CHECK_NOTHROW(kiln::detail::cusolver_library{newest});
     CHECK_NOTHROW(kiln::detail::cufft_library{newest});
 }
+
+#endif

@@ -1,4 +1,4 @@
-"""Writes inputs, and what NumPy 2 makes of them, into expected.records for libraries_test.cpp.
+"""Writes inputs, and what NumPy 2 makes of them, into expected.records.
 
 The format is that of tests/numpy. Results are computed in double and rounded to the type NumPy gives.
 """
@@ -69,6 +69,41 @@ def decompositions() -> dict[str, Array]:
     }
 
 
+def functions(given: dict[str, Array]) -> dict[str, Array]:
+    square, sides, tall = given["square"], given["sides"], given["tall"]
+    nine, nine_sides = real(9, 9) + 8 * np.eye(9)[::-1], real(2, 3, 9, 2)
+    deficient = complex_(4, 2) @ complex_(2, 3)
+    fit = linalg.lstsq(tall[0], sides[0, 0])
+    orders = [1, -1, 2, -2, np.inf, -np.inf]
+    return {
+        "nine": nine,
+        "nine_sides": nine_sides,
+        "deficient": deficient,
+        "inv": linalg.inv(square),
+        "det": linalg.det(square),
+        "det_sign": linalg.slogdet(square).sign,
+        "det_logarithm": linalg.slogdet(square).logabsdet,
+        "solve_upper": linalg.solve(np.triu(square), sides),
+        "solve_lower_unit": linalg.solve(np.tril(square, -1) + np.eye(4), sides[0, 0, :, 0]),
+        "solve_shared": linalg.solve(nine, nine_sides),
+        "q": linalg.qr(tall).Q,
+        "r": linalg.qr(tall).R,
+        "complete_q": linalg.qr(tall, "complete").Q,
+        "pinv": linalg.pinv(tall),
+        "pinv_deficient": linalg.pinv(deficient, rtol=None),
+        "lstsq": fit[0],
+        "lstsq_residuals": fit[1],
+        "lstsq_deficient": linalg.lstsq(deficient, sides[0, 0, :, 0])[0],
+        "vector_norms": np.stack([linalg.vector_norm(tall, axis=(0, 2), ord=p) for p in [*orders, 0, 2.5]]),
+        "matrix_norms": np.stack([linalg.matrix_norm(tall, ord=p) for p in [*orders, "fro"]]),
+        "nuclear": linalg.matrix_norm(tall, keepdims=True, ord="nuc"),
+        "trace": linalg.trace(tall, offset=-1),
+        "cross": linalg.cross(tall, tall[1, 2]),
+        "cross_down": linalg.cross(given["a"], given["b"][:3, :1], axis=0),
+        "power": linalg.matrix_power(square, -3),
+    }
+
+
 def transforms() -> dict[str, Array]:
     z, x, four = complex_(2, 3, 4), real(2, 3, 5), real(2, 3, 2, 4)
     inputs = {"z": z, "x": x, "four": four}
@@ -101,12 +136,19 @@ def transforms() -> dict[str, Array]:
         "irfft_padded": fft.irfft(z, n=8, axis=1),
         "irfft2": fft.irfft2(z),
         "irfftn": fft.irfftn(z, s=(3, 2, 3), axes=(2, 0, 1)),
+        "hfft": fft.hfft(z),
+        "hfft_odd_forward": fft.hfft(z, n=5, axis=1, norm="forward"),
+        "ihfft": fft.ihfft(x),
+        "ihfft_ortho": fft.ihfft(x, n=4, axis=0, norm="ortho"),
+        "fftshift": fft.fftshift(x),
+        "ifftshift_last": fft.ifftshift(x, -1),
     }
 
 
 def main() -> None:
+    records = products() | decompositions() | transforms()
     with (Path(__file__).parent / "expected.records").open("wb") as file:
-        for key, array in (products() | decompositions() | transforms()).items():
+        for key, array in (records | functions(records)).items():
             file.write(" ".join([key, array.dtype.name, *map(str, array.shape)]).encode() + b"\n")
             file.write(array.tobytes())
 

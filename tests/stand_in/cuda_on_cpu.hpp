@@ -81,6 +81,16 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choices) {
 // Barriers, shuffles and atomics. A thread runs undisturbed between barriers, so plain code is atomic.
 
 inline void __syncthreads() { stand_in::wait_for_block(); }
+inline int __syncthreads_or(int vote) {
+    static int votes;
+    votes = 0;
+    __syncthreads();
+    votes |= vote != 0;
+    __syncthreads();
+    const int any = votes;
+    __syncthreads();
+    return any;
+}
 inline void __syncwarp(unsigned mask = ~0U) { stand_in::wait_for_warp(mask, 0); }
 inline void __threadfence_block() {}
 inline void __threadfence() {}

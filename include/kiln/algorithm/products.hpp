@@ -28,4 +28,9 @@ auto vecdot(const A& a, const B& b, detail::any_integer axis = -1) {
     return kiln::dot(first, moveaxis(expr<detail::element_of<B>>{b}, of_b, -1), -1);
 }
 
+namespace linalg {
+using kiln::outer;
+using kiln::vecdot;
+} // namespace linalg
+
 } // namespace kiln

@@ -106,4 +106,8 @@ auto permute_dims(A&& x, const axes& order) {
     return kiln::transpose(x, order);
 }
 
+namespace linalg {
+using kiln::matrix_transpose;
+} // namespace linalg
+
 } // namespace kiln

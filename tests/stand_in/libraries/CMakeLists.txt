@@ -12,7 +12,6 @@ if(KILN_HAS_MATH_LIBRARIES)
     add_stand_in_library(cufft 12)
     # Its transforms are plain sums.
     target_compile_options(stand_in_cufft PRIVATE -O2)
-    find_library(KILN_LAPACK NAMES lapack liblapack.so.3)
     if(KILN_LAPACK)
         add_stand_in_library(cusolver 12 ${KILN_LAPACK})
     endif()

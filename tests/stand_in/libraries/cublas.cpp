@@ -1,6 +1,6 @@
 // The part of cuBLAS that kiln calls, as NVIDIA documents it.
 
-#include "numbers.hpp"
+#include "matrix.hpp"
 
 #include <cublas_v2.h>
 
@@ -20,6 +20,79 @@ namespace {
 double as_tf32(double value) {
     return std::bit_cast<float>((std::bit_cast<std::uint32_t>(static_cast<float>(value)) + 0x1000U) &
                                 ~0x1fffU);
+}
+
+void swap_rows(matrix& a, int first, int second) {
+    for (int j = 0; j < a.columns; ++j) std::swap(a(first, j), a(second, j));
+}
+
+void solve_upper(matrix& a, matrix& b) {
+    for (int j = 0; j < b.columns; ++j) {
+        for (int i = a.rows - 1; i >= 0; --i) {
+            for (int k = i + 1; k < a.rows; ++k) b(i, j) -= a(i, k) * b(k, j);
+            b(i, j) /= a(i, i);
+        }
+    }
+    b.store();
+}
+
+/// The batched routines, for one type.
+struct batches {
+    cublasHandle_t handle;
+    cudaDataType type;
+    int n;
+    const void* addresses;
+    int leading, count;
+
+    matrix at(const void* batch, int index, int columns, int pitch) const {
+        handle->require_current();
+        return matrix_of_batch(batch, index, type, handle->stream, n, columns, pitch);
+    }
+
+    /// It divides by a pivot of 0, which the real one is not promised to avoid.
+    cublasStatus_t factorise(int* pivots, int* statuses) const {
+        for (int index = 0; index < count; ++index) {
+            matrix a = at(addresses, index, n, leading);
+            int status = 0;
+            for (int k = 0; k < n; ++k) {
+                int best = k;
+                for (int i = k; i < n; ++i) best = std::abs(a(i, k)) > std::abs(a(best, k)) ? i : best;
+                swap_rows(a, k, best++);
+                write_bytes(pivots++, &best, sizeof best, handle->stream);
+                if (status == 0 && a(k, k) == 0.0) status = k + 1;
+                for (int i = k + 1; i < n; ++i) {
+                    a(i, k) /= a(k, k);
+                    for (int j = k + 1; j < n; ++j) a(i, j) -= a(i, k) * a(k, j);
+                }
+            }
+            a.store();
+            write_bytes(statuses + index, &status, sizeof status, handle->stream);
+        }
+        return CUBLAS_STATUS_SUCCESS;
+    }
+
+    /// No pivots mean an upper triangle.
+    cublasStatus_t solve(const int* pivots, const void* sides, int columns, int pitch,
+                         bool inverts = false) const {
+        for (int index = 0; index < count; ++index) {
+            matrix a = at(addresses, index, n, leading), b = at(sides, index, columns, pitch);
+            for (int i = 0; inverts && i < n * n; ++i) b(i / n, i % n) = i / n == i % n;
+            for (int k = 0, other = 0; pivots && k < n; ++k) {
+                read_bytes(&other, pivots++, sizeof other, handle->stream);
+                swap_rows(b, k, other - 1);
+                for (int i = 0; i < k * columns; ++i) b(k, i / k) -= a(k, i % k) * b(i % k, i / k);
+            }
+            solve_upper(a, b);
+        }
+        return CUBLAS_STATUS_SUCCESS;
+    }
+};
+
+void require_plain_upper(cublasSideMode_t side, cublasFillMode_t triangle, cublasOperation_t operation,
+                         cublasDiagType_t diagonal, double alpha) {
+    require(side == CUBLAS_SIDE_LEFT && triangle == CUBLAS_FILL_MODE_UPPER && operation == CUBLAS_OP_N &&
+                diagonal == CUBLAS_DIAG_NON_UNIT && alpha == 1,
+            "such a triangular solve is not implemented");
 }
 
 } // namespace
@@ -112,5 +185,48 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(cublasHandle_t handle, cublasOperat
     }
     return CUBLAS_STATUS_SUCCESS;
 }
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
+#define FOR_TYPE(letter, T, Real, type)                                                                      \
+    cublasStatus_t cublas##letter##getrfBatched(cublasHandle_t handle, int n, T* const a[], int leading,     \
+                                                int* pivots, int* statuses, int count) {                     \
+        return batches{handle, type, n, a, leading, count}.factorise(pivots, statuses);                      \
+    }                                                                                                        \
+    cublasStatus_t cublas##letter##getrsBatched(                                                             \
+        cublasHandle_t handle, cublasOperation_t operation, int n, int columns, const T* const a[],          \
+        int leading, const int* pivots, T* const b[], int pitch, int* status_on_host, int count) {           \
+        require(operation == CUBLAS_OP_N, "a transposed solve is not implemented");                          \
+        *status_on_host = 0;                                                                                 \
+        return batches{handle, type, n, a, leading, count}.solve(pivots, b, columns, pitch);                 \
+    }                                                                                                        \
+    cublasStatus_t cublas##letter##getriBatched(cublasHandle_t handle, int n, const T* const a[],            \
+                                                int leading, const int* pivots, T* const b[], int pitch,     \
+                                                int* statuses, int count) {                                  \
+        spoil(statuses, sizeof(int) * static_cast<std::size_t>(count), handle->stream);                      \
+        return batches{handle, type, n, a, leading, count}.solve(pivots, b, n, pitch, true);                 \
+    }                                                                                                        \
+    cublasStatus_t cublas##letter##trsmBatched(                                                              \
+        cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t triangle,                             \
+        cublasOperation_t operation, cublasDiagType_t diagonal, int n, int columns, const T* alpha,          \
+        const T* const a[], int leading, T* const b[], int pitch, int count) {                               \
+        require_plain_upper(side, triangle, operation, diagonal, *reinterpret_cast<const Real*>(alpha));     \
+        return batches{handle, type, n, a, leading, count}.solve(nullptr, b, columns, pitch);                \
+    }                                                                                                        \
+    cublasStatus_t cublas##letter##trsm_v2(cublasHandle_t handle, cublasSideMode_t side,                     \
+                                           cublasFillMode_t triangle, cublasOperation_t operation,           \
+                                           cublasDiagType_t diagonal, int n, int columns, const T* alpha,    \
+                                           const T* first, int leading, T* sides, int pitch) {               \
+        require_plain_upper(side, triangle, operation, diagonal, *reinterpret_cast<const Real*>(alpha));     \
+        matrix a{{first, type, handle->stream}, n, n, leading},                                              \
+            b{{sides, type, handle->stream}, n, columns, pitch};                                             \
+        solve_upper(a, b);                                                                                   \
+        return CUBLAS_STATUS_SUCCESS;                                                                        \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+FOR_TYPE(S, float, float, CUDA_R_32F)
+FOR_TYPE(D, double, double, CUDA_R_64F)
+FOR_TYPE(C, cuComplex, float, CUDA_C_32F)
+FOR_TYPE(Z, cuDoubleComplex, double, CUDA_C_64F)
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

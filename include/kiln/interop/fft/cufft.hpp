@@ -5,24 +5,30 @@
 #include <kiln/interop/library/nvidia_library.hpp>
 #include <kiln/runtime/graph/library_call.hpp>
 
-#include <cufftXt.h>
-
 namespace kiln::detail {
 
+/// Declared here, so that no header of cuFFT is needed. Its enums are ints.
 struct cufft_library : nvidia_library {
+    using handle = int;
+    enum status : int { success = 0, allocation_failed = 2 };
+    enum direction : int { forward = -1, inverse = 1 };
+
     explicit cufft_library(int driver_major)
         : nvidia_library({"cuFFT", "libcufft", "libcufft.so.11", "libcufft.so.12"}, driver_major) {}
 
-    KILN_LIBRARY_FUNCTION(create, cufftCreate);
-    KILN_LIBRARY_FUNCTION(destroy, cufftDestroy);
-    KILN_LIBRARY_FUNCTION(set_auto_allocation, cufftSetAutoAllocation);
-    KILN_LIBRARY_FUNCTION(make_plan, cufftXtMakePlanMany);
-    KILN_LIBRARY_FUNCTION(set_stream, cufftSetStream);
-    KILN_LIBRARY_FUNCTION(set_workspace, cufftSetWorkArea);
-    KILN_LIBRARY_FUNCTION(execute, cufftXtExec);
+    int (*create)(handle*) = find<decltype(create)>("cufftCreate");
+    int (*destroy)(handle) = find<decltype(destroy)>("cufftDestroy");
+    int (*set_auto_allocation)(handle, int) = find<decltype(set_auto_allocation)>("cufftSetAutoAllocation");
+    int (*make_plan)(handle, int rank, long long* lengths, long long* input_extents, long long step,
+                     long long distance, int type, long long* output_extents, long long, long long, int,
+                     long long count, std::size_t* workspace_bytes,
+                     int arithmetic) = find<decltype(make_plan)>("cufftXtMakePlanMany");
+    int (*set_stream)(handle, CUstream) = find<decltype(set_stream)>("cufftSetStream");
+    int (*set_workspace)(handle, void*) = find<decltype(set_workspace)>("cufftSetWorkArea");
+    int (*execute)(handle, void* in, void* out, direction) = find<decltype(execute)>("cufftXtExec");
 
-    void check(cufftResult result, std::string_view action) const {
-        if (result == CUFFT_SUCCESS) return;
+    void check(int result, std::string_view action) const {
+        if (result == success) return;
         static constexpr auto names = std::to_array<std::string_view>({"",
                                                                        "invalid plan",
                                                                        "allocation failed",
@@ -43,7 +49,7 @@ struct cufft_library : nvidia_library {
                                                                        "a library that it needs is missing",
                                                                        "NVRTC failed",
                                                                        "nvJitLink failed"});
-        fail(action, status_text(names, result), result == CUFFT_ALLOC_FAILED);
+        fail(action, status_text(names, result), result == allocation_failed);
     }
 };
 
@@ -74,8 +80,8 @@ public:
 
         cufft_.check(cufft_.create(&handle_), "planning an FFT");
         owner_ = std::make_shared<handle_owner>(cufft_, gpu, handle_);
-        cufftResult result = cufft_.set_auto_allocation(handle_, 0);
-        if (result == CUFFT_SUCCESS) {
+        int result = cufft_.set_auto_allocation(handle_, 0);
+        if (result == cufft_library::success) {
             result = cufft_.make_plan(handle_, batch.lengths.rank(), lengths.data(), extents, step, 1,
                                       cuda_type(batch.from), extents, step, 1, cuda_type(batch.to),
                                       batch.count, &workspace_bytes_, cuda_type(arithmetic));
@@ -89,7 +95,7 @@ public:
     }
 
     /// Does not scale. A transform to real numbers destroys its source.
-    void run(const node& source, const node& target, int direction) {
+    void run(const node& source, const node& target, cufft_library::direction direction) {
         stream_state& stream = stream_for(*target.context);
         // A plan that does not allocate its own work area is to be given one, with no exception for size 0.
         const storage_ptr workspace =
@@ -115,7 +121,7 @@ public:
 private:
     /// Queued transforms read the plan's tables, and so do the graphs that share this.
     struct handle_owner {
-        handle_owner(const cufft_library& library, const context_state& where, cufftHandle made)
+        handle_owner(const cufft_library& library, const context_state& where, cufft_library::handle made)
             : cufft(library), gpu(where), handle(made) {}
         handle_owner(const handle_owner&) = delete;
         handle_owner& operator=(const handle_owner&) = delete;
@@ -130,7 +136,7 @@ private:
 
         const cufft_library& cufft;
         const context_state& gpu;
-        cufftHandle handle;
+        cufft_library::handle handle;
         fence_set uses;
         bool is_in_graph = false;
     };
@@ -138,7 +144,7 @@ private:
     const cufft_library& cufft_;
     const context_state& gpu_;
     fft_batch batch_;
-    cufftHandle handle_ = 0;
+    cufft_library::handle handle_ = 0;
     std::size_t workspace_bytes_ = 0;
     std::shared_ptr<handle_owner> owner_;
 };

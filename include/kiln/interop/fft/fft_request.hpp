@@ -38,6 +38,12 @@ inline fft::options_nd along_one_axis(const fft::options& given) {
     return {given.n ? shape{*given.n} : shape{}, {given.axis}, given.norm};
 }
 
+inline fft::options_nd in_other_direction(fft::options given) {
+    if (given.norm != fft::norm::ortho)
+        given.norm = given.norm == fft::norm::forward ? fft::norm::backward : fft::norm::forward;
+    return along_one_axis(given);
+}
+
 inline fft::options_nd along_two_axes(fft::options_nd given) {
     if (given.axes.empty()) given.axes = {-2, -1};
     return given;

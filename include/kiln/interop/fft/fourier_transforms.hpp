@@ -4,18 +4,14 @@
 #include <kiln/interop/fft/fft_passes.hpp>
 #include <kiln/interop/fft/fft_request.hpp>
 
-// NumPy's transforms, with its keywords in braces: `irfft(x, {.n = 9, .axis = 0})`. They need a GPU.
+// NumPy's transforms, with its keywords in braces: `irfft(x, {.n = 9, .axis = 0})`. None waits, but
+// making a plan may. They throw value_error for a length below 1, and index_error for a bad axis.
 
 namespace kiln {
 namespace detail {
 
 template <class A>
 using signal_t = real_t<precise_t<A>>;
-
-inline node_ptr fft_input(std::string_view operation, const node_ptr& signal, const fft_request& request) {
-    gpu_of(operation, "cuFFT", context_of(*signal));
-    return resized(operation, signal, request.input_extents);
-}
 
 /// Scaling shares the pass that puts the axes back in order, if one is needed.
 template <class T>
@@ -30,9 +26,8 @@ template <class A>
 auto complex_fft(std::string_view operation, fft_kind kind, const A& x, const fft::options_nd& options) {
     using T = std::complex<signal_t<A>>;
     const fft_request request{operation, kind, x.shape(), options};
-    const node_ptr signal = fft_input(operation, node_as<T>(operation, x), request);
-    const int direction = kind == fft_kind::forward ? CUFFT_FORWARD : CUFFT_INVERSE;
-    return scaled_spectrum<T>(complex_passes(signal, request.complex_axes, direction), request.scale);
+    const node_ptr signal = resized(operation, node_as<T>(operation, x), request.input_extents);
+    return scaled_spectrum<T>(complex_passes(signal, request.complex_axes, kind), request.scale);
 }
 
 template <class A>
@@ -40,7 +35,7 @@ auto fft_from_real(std::string_view operation, const A& x, const fft::options_nd
     static_assert(!complex_number<element_of<A>>,
                   "kiln: rfft needs real numbers; use fft, or take real first");
     const fft_request request{operation, fft_kind::from_real, x.shape(), options};
-    const node_ptr signal = fft_input(operation, node_as<signal_t<A>>(operation, x), request);
+    const node_ptr signal = resized(operation, node_as<signal_t<A>>(operation, x), request.input_extents);
     return scaled_spectrum<std::complex<signal_t<A>>>(
         real_passes(signal, request.complex_axes, request.last_axis), request.scale);
 }
@@ -49,18 +44,18 @@ template <class A>
 auto fft_to_real(std::string_view operation, const A& x, const fft::options_nd& options) {
     using T = std::complex<signal_t<A>>;
     const fft_request request{operation, fft_kind::to_real, x.shape(), options};
-    const node_ptr given = fft_input(operation, node_as<T>(operation, x), request);
-    const expr<T> spectrum{complex_passes(given, request.complex_axes, CUFFT_INVERSE)};
+    const node_ptr given = resized(operation, node_as<T>(operation, x), request.input_extents);
+    const expr<T> spectrum{complex_passes(given, request.complex_axes, fft_kind::inverse)};
 
     // NumPy ignores the imaginary parts that no real signal has, and cuFFT's answer to them is undefined.
-    // Evaluating this expression also gives cuFFT a copy to destroy.
+    // Evaluating this expression also gives the library a copy to destroy.
     shape line = request.input_extents;
     for (int axis = 0; axis < line.rank(); ++axis) line[axis] = axis == request.last_axis ? line[axis] : 1;
     const auto frequency = positions(operation, line);
     const auto is_real = frequency == 0 || 2 * frequency == request.last_length;
     const expr<T> cleaned = kiln::where(is_real, kiln::real(spectrum), spectrum) * request.scale;
     return gpu_array<signal_t<A>>{as_array(fft_pass(
-        node_of(cleaned), request.last_axis, dtype_of<signal_t<A>>, request.last_length, CUFFT_INVERSE))};
+        node_of(cleaned), request.last_axis, dtype_of<signal_t<A>>, request.last_length, fft_kind::to_real))};
 }
 
 } // namespace detail
@@ -107,6 +102,21 @@ auto irfft2(const array_like auto& x, const options_nd& how = {}) {
 }
 auto irfftn(const array_like auto& x, const options_nd& how = {}) {
     return detail::fft_to_real("irfftn", x, how);
+}
+
+/// For a signal that is Hermitian, of which x is the first half: its spectrum, which is real.
+template <array_like A>
+auto hfft(const A& x, const options& how = {}) {
+    const expr<std::complex<detail::signal_t<A>>> signal{
+        detail::node_as<std::complex<detail::signal_t<A>>>("hfft", x)};
+    return detail::fft_to_real("hfft", kiln::conj(signal), detail::in_other_direction(how));
+}
+
+/// The inverse of that.
+auto ihfft(const array_like auto& x, const options& how = {}) {
+    auto spectrum = detail::fft_from_real("ihfft", x, detail::in_other_direction(how));
+    spectrum.assign(kiln::conj(spectrum));
+    return spectrum;
 }
 
 } // namespace fft

@@ -3,6 +3,7 @@
 #include <kiln/runtime/order/context_state.hpp>
 
 #include <list>
+#include <optional>
 
 namespace kiln::detail {
 
@@ -17,7 +18,8 @@ public:
 
     template <class... Key>
     explicit lease(context_state& gpu, const Key&... key) {
-        const active_context cuda{gpu.native};
+        std::optional<active_context> cuda;
+        if (!gpu.is_host()) cuda.emplace(gpu.native);
         if (take_idle([&](const T& each) { return each.serves(gpu, key...); })) return;
         try {
             held_.emplace_back(gpu, key...);

@@ -25,14 +25,11 @@ using precise_t = widened<mean_t<A>>;
 template <class T>
 using real_t = type_of<real_part_of(dtype_of<T>)>;
 
-/// Where a solver or a transform can run.
-inline context_state& gpu_of(std::string_view operation, std::string_view library, const context& owner) {
-    if (owner.device().is_host()) {
-        throw unsupported(fmt::format("{}: the host device cannot run {}; move the array to a GPU with "
-                                      "kiln::copy, or run on one",
-                                      operation, library));
-    }
-    return state_of(owner);
+inline int as_library_int(std::string_view operation, std::int64_t count) {
+    if (std::in_range<int>(count)) return static_cast<int>(count);
+    throw unsupported(fmt::format("{}: the library counts in 32 bits, and this needs a count of {}; use "
+                                  "smaller matrices",
+                                  operation, count));
 }
 
 } // namespace kiln::detail

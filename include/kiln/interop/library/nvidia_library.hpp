@@ -2,6 +2,7 @@
 
 #include <kiln/driver/architecture.hpp>
 #include <kiln/driver/nvrtc_library.hpp>
+#include <kiln/interop/library/opened_library.hpp>
 #include <kiln/runtime/order/context_state.hpp>
 
 namespace kiln::detail {
@@ -13,49 +14,32 @@ struct library_names {
     std::string_view file_for_cuda_13;
 };
 
-/// One of NVIDIA's optional libraries, opened for good. A table of functions derives from it.
-class nvidia_library {
+class nvidia_library : public opened_library {
 public:
     /// Takes the newest build that a driver of that CUDA version can run.
-    nvidia_library(const library_names& names, int driver_major) : names_(names) {
-        std::vector files{names.file_for_cuda_12};
-        if (driver_major >= 13 && names.file_for_cuda_13 != files[0])
-            files.insert(files.begin(), names.file_for_cuda_13);
-
-        std::string attempts;
-        for (const std::string_view file : files) {
-            for (const std::string& folder : library_folders()) {
-                handle_ = ::dlopen(fmt::format("{}{}", folder, file).c_str(), RTLD_NOW | RTLD_LOCAL);
-                if (handle_) return;
-                attempts += fmt::format("\n  {}", ::dlerror());
-            }
-        }
-        throw unsupported(
-            fmt::format("{} was not found. Install NVIDIA's package {}, or add the folder of {} "
-                        "to LD_LIBRARY_PATH. Tried:{}",
-                        names.title, names.package, files[0], attempts));
-    }
+    nvidia_library(const library_names& names, int driver_major)
+        : opened_library(names.title, fmt::format("NVIDIA's package {}", names.package),
+                         paths_of(names, driver_major)) {}
 
 protected:
-    template <class Function>
-    Function find(const char* name) const {
-        void* address = ::dlsym(handle_, name);
-        if (!address) {
-            throw unsupported(
-                fmt::format("{} lacks {}; install a newer {}", names_.title, name, names_.package));
-        }
-        return reinterpret_cast<Function>(address);
-    }
-
     [[noreturn]] void fail(std::string_view action, std::string_view cause, bool is_out_of_memory) const {
-        const std::string message = fmt::format("{}: {} failed with {}", action, names_.title, cause);
+        const std::string message = fmt::format("{}: {} failed with {}", action, title(), cause);
         if (is_out_of_memory) throw out_of_memory(message + "; free arrays and trim the pool");
         throw cuda_error(message, CUDA_ERROR_UNKNOWN);
     }
 
 private:
-    library_names names_;
-    void* handle_ = nullptr;
+    static std::vector<std::string> paths_of(const library_names& names, int driver_major) {
+        std::vector files{names.file_for_cuda_12};
+        if (driver_major >= 13 && names.file_for_cuda_13 != files[0])
+            files.insert(files.begin(), names.file_for_cuda_13);
+        std::vector<std::string> paths;
+        for (const std::string_view file : files) {
+            for (const std::string& folder : library_folders())
+                paths.push_back(fmt::format("{}{}", folder, file));
+        }
+        return paths;
+    }
 };
 
 /// For a library that cannot name its own statuses. `names` is indexed by their numbers.

@@ -4,7 +4,7 @@
 
 namespace kiln::detail {
 
-/// The little that kiln calls is declared here, so that einsum needs no header of cuBLAS. Its enums are ints.
+/// Declared here, so that no header of cuBLAS is needed. Its enums are ints.
 struct cublas_library : nvidia_library {
     using handle = void*;
     enum status : int { success = 0, allocation_failed = 3 };
@@ -12,17 +12,6 @@ struct cublas_library : nvidia_library {
     enum compute_type : int { in_float = 68, in_double = 70, in_tf32 = 77 };
     static constexpr int default_algorithm = -1;
     static constexpr int no_narrow_partial_sums = 16;
-
-    /// The cudaDataType of a floating or complex type.
-    static constexpr int number_of(dtype type) {
-        constexpr std::array<std::pair<dtype, int>, 6> numbers{{{dtype::f32, 0},
-                                                                {dtype::f64, 1},
-                                                                {dtype::f16, 2},
-                                                                {dtype::c64, 4},
-                                                                {dtype::c128, 5},
-                                                                {dtype::bf16, 14}}};
-        return std::ranges::find(numbers, type, &std::pair<dtype, int>::first)->second;
-    }
 
     explicit cublas_library(int driver_major)
         : nvidia_library({"cuBLAS", "libcublas", "libcublas.so.12", "libcublas.so.13"}, driver_major) {}
@@ -42,21 +31,30 @@ struct cublas_library : nvidia_library {
     int (*set_math_mode)(handle, int) = find<decltype(set_math_mode)>("cublasSetMathMode");
     multiply_type* multiply = find<decltype(multiply)>("cublasGemmStridedBatchedEx_64");
 
-    void check(int result) const {
-        if (result != success) fail("a matrix product", status_name(result), result == allocation_failed);
+    // A batch is an array of its matrices' addresses.
+    routine_by_type<int(handle, int n, void* a, int, void* pivots, int* statuses, int count)> batched_lu =
+        find_by_type<decltype(batched_lu)>("cublas", "SDCZ", "getrfBatched");
+    routine_by_type<int(handle, operation, int n, int sides, void* a, int, void* pivots, void* b, int,
+                        int* status_on_host, int count)>
+        batched_lu_solve = find_by_type<decltype(batched_lu_solve)>("cublas", "SDCZ", "getrsBatched");
+    routine_by_type<int(handle, int n, void* a, int, void* pivots, void* inverses, int, int* statuses,
+                        int count)>
+        batched_inverse = find_by_type<decltype(batched_inverse)>("cublas", "SDCZ", "getriBatched");
+    routine_by_type<int(handle, int side, int triangle, operation, int diagonal, int m, int n,
+                        const void* alpha, void* a, int, void* b, int)>
+        triangular_solve = find_by_type<decltype(triangular_solve)>("cublas", "SDCZ", "trsm_v2");
+    routine_by_type<int(handle, int side, int triangle, operation, int diagonal, int m, int n,
+                        const void* alpha, void* a, int, void* b, int, int count)>
+        batched_triangular_solve =
+            find_by_type<decltype(batched_triangular_solve)>("cublas", "SDCZ", "trsmBatched");
+
+    void check(int result, std::string_view action = "a matrix product") const {
+        if (result != success) fail(action, status_name(result), result == allocation_failed);
     }
 };
 
-/// Asks only once, since a search that fails is slow.
 inline bool has_cublas(const context_state& gpu) {
-    static const bool is_found = [&] {
-        try {
-            library_for<cublas_library>(gpu);
-            return true;
-        } catch (const unsupported&) {
-            return false;
-        }
-    }();
+    static const bool is_found = is_installed([&] { library_for<cublas_library>(gpu); });
     return is_found;
 }
 

@@ -1,49 +1,12 @@
 #pragma once
 
-#include <kiln/array/creation.hpp>
-#include <kiln/interop/linalg/matrix_solver.hpp>
+#include <kiln/interop/linalg/stack_problem.hpp>
 
-// Each takes a matrix or a stack of them, needs a GPU, and waits for it, to learn whether it succeeded.
+// Each takes a matrix or a stack of them. All but qr wait, to learn whether they succeeded, and throw
+// linalg_error if what they read holds NaN or infinity.
 
 namespace kiln {
-namespace detail {
-
-/// Row minus column, for each element of a matrix of that shape.
-inline expr<std::int64_t> depth_below_diagonal(const shape& extents) {
-    return positions("linalg", {extents[-2], 1}) - positions("linalg", {1, extents[-1]});
-}
-
-/// cuSOLVER may answer NaN with success, or with an error that does not name it.
-template <class T>
-void require_finite(std::string_view operation, const node_ptr& matrices, matrix_part read) {
-    if (matrices->size == 0) return;
-    const std::int64_t least_depth = read == matrix_part::whole ? -matrices->extents[-1] : 0;
-    const auto is_bad =
-        depth_below_diagonal(matrices->extents) >= least_depth && !kiln::isfinite(expr<T>{matrices});
-    require_success(operation, astype<int>(kiln::any_of(is_bad, {-2, -1})).to_vector(),
-                    "holds NaN or infinity; replace those first");
-}
-
-} // namespace detail
-
 namespace linalg {
-
-/// The x for which `matmul(a, x)` is b. A b of one axis is a vector, and any other a stack of matrices.
-template <array_like A, array_like B>
-auto solve(const A& a, const B& b) {
-    using T = detail::type_of<detail::promote(detail::dtype_of<detail::precise_t<A>>,
-                                              detail::dtype_of<detail::precise_t<B>>)>;
-    detail::matrix_solver solver{"solve", detail::node_as<T>("solve", a)};
-    return gpu_array<T>{detail::as_array(solver.solve(detail::node_as<T>("solve", b)))};
-}
-
-/// The lower triangular L for which a is L times its conjugate transpose. Only a's lower triangle is read.
-template <array_like A, class T = detail::precise_t<A>>
-gpu_array<T> cholesky(const A& a) {
-    detail::matrix_solver solver{"cholesky", detail::node_as<T>("cholesky", a)};
-    const expr<T> factors{solver.cholesky(detail::require_finite<T>)};
-    return kiln::where(detail::depth_below_diagonal(a.shape()) >= 0, factors, 0);
-}
 
 template <element T>
 struct eigh_result {
@@ -52,14 +15,6 @@ struct eigh_result {
     /// A column for each eigenvalue.
     gpu_array<T> eigenvectors;
 };
-
-/// For a symmetric or Hermitian matrix, of which only the lower triangle is read.
-template <array_like A, class T = detail::precise_t<A>>
-eigh_result<T> eigh(const A& a) {
-    detail::matrix_solver solver{"eigh", detail::node_as<T>("eigh", a)};
-    const auto [values, vectors] = solver.eigh(detail::require_finite<T>);
-    return {gpu_array<detail::real_t<T>>{detail::as_array(values)}, gpu_array<T>{detail::as_array(vectors)}};
-}
 
 struct svd_options {
     /// If not, u has only as many columns, and vh as many rows, as there are singular values.
@@ -74,17 +29,120 @@ struct svd_result {
     gpu_array<T> vh;
 };
 
+/// A `complete` q is square. A `reduced` one has no more columns than the matrix.
+enum class qr_mode : std::uint8_t { reduced, complete };
+
+struct qr_options {
+    qr_mode mode = qr_mode::reduced;
+};
+
+template <element T>
+struct qr_result {
+    /// Its columns are orthonormal.
+    gpu_array<T> q;
+    /// Upper triangular.
+    gpu_array<T> r;
+};
+
+} // namespace linalg
+
+namespace detail {
+
+template <class T>
+linalg::eigh_result<T> eigh(std::string_view operation, const node_ptr& a, bool has_vectors) {
+    const std::int64_t n = square_side(operation, a->extents);
+    const stack_problem<T> problem{operation, a};
+    if (problem.is_empty()) return {problem.template trivial<real_t<T>>({n}), problem.trivial({n, n})};
+    const auto [values, vectors] =
+        problem.run(matrix_task::eigh, has_vectors ? n : 0,
+                    [&](const auto& solver) { return solver.eigh(problem.matrices, has_vectors); });
+    linalg::eigh_result<T> found{problem.template result<real_t<T>>(values), {}};
+    if (has_vectors) found.eigenvectors = problem.result(vectors);
+    problem.statuses.require_success(problem.no_convergence);
+    return found;
+}
+
+enum class singular_vectors : std::uint8_t { none, thin, full };
+
+template <class T>
+linalg::svd_result<T> svd(std::string_view operation, const node_ptr& a, singular_vectors wanted) {
+    require_matrices(operation, a->extents);
+    // No solver takes a wide matrix. If the transpose is U S Vh, the matrix is Vh' S U'.
+    const bool is_wide = a->extents[-2] < a->extents[-1];
+    const stack_problem<T> problem{operation, is_wide ? transposed_matrices(a) : a};
+    const std::int64_t m = problem.matrices->extents[1], n = problem.matrices->extents[2];
+    const std::int64_t u_columns = wanted == singular_vectors::none   ? 0
+                                   : wanted == singular_vectors::thin ? n
+                                                                      : m;
+    if (problem.is_empty()) {
+        return {problem.trivial(is_wide ? shape{n, n} : shape{m, u_columns}),
+                problem.template trivial<real_t<T>>({n}),
+                problem.trivial(is_wide ? shape{u_columns, m} : shape{n, n})};
+    }
+    const auto [u, s, vh] = problem.run(matrix_task::svd, u_columns, [&](const auto& solver) {
+        return solver.svd(problem.matrices, u_columns);
+    });
+    linalg::svd_result<T> found{problem.result(is_wide ? transposed_matrices(vh) : u),
+                                problem.template result<real_t<T>>(s),
+                                problem.result(is_wide ? transposed_matrices(u) : vh)};
+    problem.statuses.require_success(problem.no_convergence);
+    return found;
+}
+
+} // namespace detail
+
+namespace linalg {
+
+/// The lower triangular L for which a is L times its conjugate transpose. Only a's lower triangle is read.
+/// Throws linalg_error if a is not positive definite.
+template <array_like A, class T = detail::precise_t<A>>
+gpu_array<T> cholesky(const A& a) {
+    const std::int64_t n = detail::square_side("cholesky", a.shape());
+    const detail::stack_problem<T> problem{"cholesky", detail::node_as<T>("cholesky", a)};
+    if (problem.is_empty()) return problem.trivial({n, n});
+    gpu_array<T> factors =
+        problem.result(problem.run(detail::matrix_task::cholesky, 0,
+                                   [&](const auto& solver) { return solver.cholesky(problem.matrices); }));
+    problem.statuses.require_success("is not positive definite; use solve or eigh, or add to its diagonal");
+    return factors;
+}
+
+/// For a symmetric or Hermitian matrix, of which only the lower triangle is read.
+template <array_like A, class T = detail::precise_t<A>>
+eigh_result<T> eigh(const A& a) {
+    return detail::eigh<T>("eigh", detail::node_as<T>("eigh", a), true);
+}
+
+/// The eigenvalues of `eigh` alone.
+template <array_like A, class T = detail::precise_t<A>>
+gpu_array<detail::real_t<T>> eigvalsh(const A& a) {
+    return detail::eigh<T>("eigvalsh", detail::node_as<T>("eigvalsh", a), false).eigenvalues;
+}
+
 template <array_like A, class T = detail::precise_t<A>>
 svd_result<T> svd(const A& a, const svd_options& options = {}) {
-    detail::matrix_solver solver{"svd", detail::node_as<T>("svd", a)};
-    const auto [u, s, vh] = solver.svd(options.full_matrices, detail::require_finite<T>);
-    const auto basis = [&](const detail::node_ptr& vectors) {
-        gpu_array<T> result{detail::as_array(vectors)};
-        // Any basis serves an empty matrix.
-        if (a.size() == 0) result.assign(detail::depth_below_diagonal(result.shape()) == 0);
-        return result;
-    };
-    return {basis(u), gpu_array<detail::real_t<T>>{detail::as_array(s)}, basis(vh)};
+    return detail::svd<T>("svd", detail::node_as<T>("svd", a),
+                          options.full_matrices ? detail::singular_vectors::full
+                                                : detail::singular_vectors::thin);
+}
+
+/// The singular values of `svd` alone.
+template <array_like A, class T = detail::precise_t<A>>
+gpu_array<detail::real_t<T>> svdvals(const A& a) {
+    return detail::svd<T>("svdvals", detail::node_as<T>("svdvals", a), detail::singular_vectors::none).s;
+}
+
+/// By Householder's reflections, with LAPACK's signs. It takes any matrix, and does not wait.
+template <array_like A, class T = detail::precise_t<A>>
+qr_result<T> qr(const A& a, const qr_options& options = {}) {
+    const detail::stack_problem<T> problem{"qr", detail::node_as<T>("qr", a)};
+    const std::int64_t m = a.shape()[-2], n = a.shape()[-1];
+    const std::int64_t q_columns = options.mode == qr_mode::complete ? m : std::min(m, n);
+    if (problem.is_empty()) return {problem.trivial({m, q_columns}), problem.trivial({q_columns, n})};
+    const auto [q, r] = problem.run(detail::matrix_task::qr, q_columns, [&](const auto& solver) {
+        return solver.qr(problem.matrices, q_columns);
+    });
+    return {problem.result(q), problem.result(r)};
 }
 
 } // namespace linalg

@@ -7,7 +7,7 @@ namespace kiln {
 namespace detail::einstein {
 
 template <class T>
-inline constexpr arithmetic arithmetic_of{total<T>, sum_of_products<T>, product_by_cublas<T>};
+inline constexpr arithmetic arithmetic_of{total<T>, sum_of_products<T>, product_by_blas<T>};
 
 inline node_ptr einsum(std::string_view text, std::span<const node_ptr> operands,
                        const arithmetic& functions) {
@@ -97,5 +97,9 @@ auto tensordot(const A& a, const B& b, detail::any_integer count = 2) {
     const auto [of_a, of_b] = detail::einstein::meeting_axes(a.shape(), b.shape(), count);
     return kiln::tensordot(a, b, of_a, of_b);
 }
+
+namespace linalg {
+using kiln::tensordot;
+} // namespace linalg
 
 } // namespace kiln

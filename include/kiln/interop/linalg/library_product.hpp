@@ -5,7 +5,7 @@
 #include <kiln/exec/cuda/launch.hpp>
 #include <kiln/interop/linalg/blas_product.hpp>
 
-// The pairs of an einsum that cuBLAS makes, as stages of an expression.
+// The pairs of an einsum that cuBLAS or the host's BLAS makes, as stages of an expression.
 
 namespace kiln::detail::einstein {
 
@@ -34,7 +34,7 @@ struct product_geometry {
     }
 };
 
-/// A graph cannot hold cuBLAS's work, so kiln's own kernel stands in there too.
+/// kiln's own kernel stands in for a library that is not installed.
 template <class T>
 void run_product(const node::routine& call, std::span<const node* const> operands, const node& result) {
     const auto geometry = std::bit_cast<product_geometry>(call.settings);
@@ -42,10 +42,10 @@ void run_product(const node::routine& call, std::span<const node* const> operand
         const node_ptr left = geometry.matrices_in(*operands[0], 0, turn),
                        right = geometry.matrices_in(*operands[1], 1, turn),
                        product = geometry.matrices_in(result, 2, turn);
-        if (result.context->is_host() || !has_cublas(*result.context))
+        if (result.context->is_host() ? !suits_host_blas(*left, *right) : !has_cublas(*result.context))
             assign(*product, *sum_of_products<T>(make_expand_dims(left, 3), make_expand_dims(right, 1), 2));
         else
-            multiply_with_cublas(left, right, product);
+            multiply_with_blas(left, right, product);
     }
 }
 
@@ -208,11 +208,12 @@ private:
 };
 
 template <class T>
-std::optional<term> product_by_cublas([[maybe_unused]] const pair& wanted) {
+std::optional<term> product_by_blas([[maybe_unused]] const pair& wanted) {
     if constexpr (is_inexact(dtype_of<T>)) {
         const context_state* where =
             common_context("einsum", wanted.left.value->context, wanted.right.value->context);
-        if (where && !where->is_host() && wanted.left.value->size > 0 && wanted.right.value->size > 0)
+        if (where && (!where->is_host() || has_host_blas(dtype_of<T>)) && wanted.left.value->size > 0 &&
+            wanted.right.value->size > 0)
             return library_choice{wanted, limits_for(*where)}.make(run_product<T>);
     }
     return std::nullopt;

@@ -12,25 +12,6 @@ struct matmul_options {
 
 namespace detail {
 
-/// A view with the first `count` axes merged into one, or null if no one forward stride walks them.
-inline node_ptr with_leading_axes_merged(const node& array, int count) {
-    const node::leaf& elements = *array.as<node::leaf>();
-    shape extents{1};
-    layout place{elements.place.offset};
-    for (int axis = count - 1; axis >= 0; --axis) {
-        if (array.extents[axis] == 1) continue;
-        const std::int64_t step = elements.place.strides[axis];
-        if (extents[0] == 1) place.strides[0] = step;
-        if (step < 0 || step != place.strides[0] * extents[0]) return {};
-        extents[0] *= array.extents[axis];
-    }
-    for (int axis = count; axis < array.extents.rank(); ++axis) {
-        place.strides[extents.rank()] = elements.place.strides[axis];
-        extents.push_back(array.extents[axis]);
-    }
-    return make_leaf({elements.memory, place}, array.type, extents, array.size, array.context);
-}
-
 /// A matmul's shapes, checked, with a vector on the left seen as one row and one on the right as one column.
 class matrix_product {
 public:
@@ -56,21 +37,20 @@ public:
     /// Stores the products of two stacks in a third.
     using fallback = void (*)(const node_ptr& left, const node_ptr& right, const node_ptr& result);
 
-    node_ptr compute(const matmul_options& options, fallback without_cublas) const {
+    node_ptr compute(const matmul_options& options, fallback own_kernel) const {
         if (result_->size == 0 || left_->extents[-1] == 0) {
             const std::byte zero{};
             fill_memory(region_of(*result_), &zero, 1);
             return result_;
         }
-        if ((is_worth_queueing() || is_worth_fusing(*left_, right_->extents[-1]) ||
+        if ((is_worth_queueing() || has_tiny_matrices() || is_worth_fusing(*left_, right_->extents[-1]) ||
              is_worth_fusing(*right_, left_->extents[-2])) &&
             stack_.rank() + 3 <= max_rank) {
             const auto ready = [&](const node_ptr& own, std::int64_t uses) {
                 return is_in_memory(*own) || is_worth_fusing(*own, uses) ? own : evaluate(own);
             };
-            without_cublas(
-                ready(left_, right_->extents[-1]), ready(right_, left_->extents[-2]),
-                make_reshape(result_, followed_by(stack_, {left_->extents[-2], right_->extents[-1]})));
+            own_kernel(ready(left_, right_->extents[-1]), ready(right_, left_->extents[-2]),
+                       make_reshape(result_, followed_by(stack_, {left_->extents[-2], right_->extents[-1]})));
             return result_;
         }
         node_ptr left = as_one_stack(left_);
@@ -83,18 +63,26 @@ public:
             right = make_subscript(right, std::array{subscript{slice{0, 1}}});
         }
         const node_ptr result = make_reshape(result_, {-1, left->extents[1], right->extents[2]});
-        if (result->context->is_host() || !is_inexact(result->type))
-            without_cublas(left, right, result);
+        if (is_on_host() ? !suits_host_blas(*left, *right) : !is_inexact(result->type))
+            own_kernel(left, right, result);
         else
-            multiply_with_cublas(left, right, result, options.allow_tf32);
+            multiply_with_blas(left, right, result, options.allow_tf32);
         return result_;
     }
 
 private:
+    bool is_on_host() const { return result_->context->is_host(); }
+
+    /// cuBLAS gives each product of a stack a tile of its own, of a thousand results.
+    bool has_tiny_matrices() const {
+        const std::int64_t results = left_->extents[-2] * right_->extents[-1];
+        return !is_on_host() && results <= 256 && left_->extents[-1] <= 32 && result_->size >= 256 * results;
+    }
+
     /// A batch would have to flush for cuBLAS, which takes longer than so small a product.
     bool is_worth_queueing() const {
         constexpr std::int64_t most_multiplications = 1 << 23;
-        return is_batching() && !active_recorder &&
+        return is_batching() && !active_recorder && !is_on_host() &&
                result_->size <= most_multiplications / left_->extents[-1];
     }
 
@@ -105,7 +93,7 @@ private:
         const std::int64_t repeats =
             checked_size("matmul", stack_) / checked_size("matmul", stack_shape(operand.extents));
         const bool is_real = operand.type == dtype::f32 || operand.type == dtype::f64;
-        return uses <= (is_real ? 32 : 16) / repeats;
+        return uses <= (is_on_host() ? 8 : is_real ? 32 : 16) / repeats;
     }
 
     /// Three axes that cuBLAS can walk. Only an operand that has no such layout is copied.
@@ -135,8 +123,18 @@ void multiply_as_statement(const node_ptr& left, const node_ptr& right, const no
 template <array_like A, array_like B>
 auto matmul(const A& a, const B& b, const matmul_options& options = {}) {
     using T = detail::working_type_t<detail::ops::multiply, A, B>;
+    if constexpr (detail::narrow<T>) {
+        // The host's BLAS has no 16-bit numbers.
+        if (a.context().device().is_host() && b.context().device().is_host())
+            return gpu_array<T>{
+                astype<T>(kiln::matmul(astype<float>(astype<T>(a)), astype<float>(astype<T>(b))))};
+    }
     const detail::matrix_product product{detail::node_as<T>("matmul", a), detail::node_as<T>("matmul", b)};
     return gpu_array<T>{product.compute(options, detail::multiply_as_statement<T>)};
 }
+
+namespace linalg {
+using kiln::matmul;
+} // namespace linalg
 
 } // namespace kiln
