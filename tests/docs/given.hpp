@@ -27,6 +27,8 @@ extern unsigned texture_name, vbo;
 constexpr unsigned GL_TEXTURE_2D = 0x0de1;
 
 void old_function(float*, CUstream_st*);
+void* their_allocate(std::size_t, CUstream_st*);
+void their_free(void*, std::size_t, CUstream_st*);
 void send(const std::string&, const std::string&);
 
 namespace functions_page {

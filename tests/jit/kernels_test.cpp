@@ -6,8 +6,11 @@
 #include "support/sources.hpp"
 
 #include <kiln/jit/included_files.hpp>
-#include <kiln/jit/module_binary.hpp>
+#include <kiln/jit/linker.hpp>
 #include <kiln/jit/stored_compiler.hpp>
+#include <kiln/shapes.hpp>
+
+#include <numbers>
 
 using namespace kiln;
 using namespace testing;
@@ -75,6 +78,38 @@ TEST_CASE("the constants of the toolkit's headers are not a module's variables",
         source.insert(0, fmt::format("#if __has_include(<{0}>)\n#include <{0}>\n#endif\n", header));
     const detail::image_symbols symbols{nvrtc().compile_with_toolkit({"module.cu", source}).image};
     CHECK(readable(symbols.variables) == std::vector<std::string>{"own"});
+}
+
+TEST_CASE("layers compile, and so do kernels that launch kernels", "[nvrtc]") {
+    CHECK(detail::image_symbols{nvrtc().compile(std::string{sources::layers}, {})}.kernels.size() == 3);
+    const auto part = [](std::string_view source, const char* target,
+                         std::vector<std::string> templates = {}) {
+        return detail::link_input{
+            "part", nvrtc()
+                        .compile_with_toolkit(
+                            {"part.cu", std::string{source}, {"-rdc=true", target}, {}, std::move(templates)})
+                        .image};
+    };
+    for (const auto& [target, kind] :
+         {std::pair{"-arch=sm_90", CU_JIT_INPUT_CUBIN}, {"-arch=compute_80", CU_JIT_INPUT_PTX}}) {
+        CHECK(part(sources::nesting, target, {"spawn<3>"}).may_call_device_runtime());
+        const detail::link_input plain = part(sources::caller, target);
+        CHECK(plain.kind == kind);
+        CHECK(!plain.may_call_device_runtime());
+    }
+}
+
+TEST_CASE("a part must be whole relocatable code", "[nvrtc]") {
+    using part = kernel_module::part;
+    const std::string source{sources::callee};
+    const std::string relocatable = nvrtc().compile(source, std::vector<std::string>{"-rdc=true"});
+    const std::string stored = part::from_binary(relocatable).binary();
+    CHECK(detail::unpack_module(part::from_binary(stored).binary()).image == relocatable);
+    CHECK_REFUSED(value_error, "linked already", part::from_binary(nvrtc().compile(source, {})));
+    CHECK_REFUSED(value_error, "cut short", part::from_binary(relocatable.substr(0, relocatable.size() / 2)));
+    CHECK_REFUSED(value_error, "no GPU code", part::from_binary(source));
+    CHECK_REFUSED(io_error, "'/no/such.a'", part::from_file("/no/such.a"));
+    CHECK_REFUSED(value_error, "no parts", kernel_module::link({}));
 }
 
 TEST_CASE("a compile error names the user's own file and line", "[nvrtc]") {
@@ -158,6 +193,8 @@ TEST_CASE("the host device says why it has no modules or textures", "[nvrtc]") {
     CHECK_REFUSED(unsupported, "no texture hardware", texture<float>{ones<float>({2})});
     CHECK_REFUSED(unsupported, "no texture hardware", texture<float>::over(ones<float>({2})));
     CHECK_REFUSED(unsupported, "no texture hardware", surface<float>{shape{2, 2}});
+    CHECK_REFUSED(unsupported, "no texture hardware", surface<float>::layered({2, 2}));
+    CHECK_REFUSED(unsupported, "cannot run CUDA C++", kernel_module::part{sources::callee});
     CHECK_REFUSED(io_error, "'/no/such.cu'", kernel_module::from_file("/no/such.cu"));
     CHECK_REFUSED(value_error, "the source holds a NUL", kernel_module{std::string_view{"a\0b", 3}});
 }
@@ -305,6 +342,100 @@ TEST_CASE("a changed header or option recompiles, and nothing else does", "[gpu]
         const module_extras extras{.headers = {{"value.cuh", fmt::format("#define VALUE {}", value)}}};
         CHECK(result_of(kernel_module{answer, {"-DEXTRA=3"}, extras}) == value + 3);
     }
+}
+
+TEST_CASE("a kernel computes with the C library's types, constants and functions", "[gpu]") {
+    auto out = zeros<double>({8});
+    kernel_module{sources::c_library}.kernel("use_c").launch({}, out, 4.0F, 5U);
+    CHECK_ELEMENTS(out, std::numbers::pi, std::numbers::sqrt2, 2, 0x1p40 + 5, -HUGE_VAL, 1, 1, -0x1p31);
+    CHECK_REFUSED(compile_error, "time.h", kernel_module{"#include <time.h>"});
+}
+
+TEST_CASE("linked parts share functions and variables, and each link has its own", "[gpu]") {
+    using part = kernel_module::part;
+    const scratch_folder folder;
+    const part caller{sources::caller};
+    const part callee = part::from_file(write_file(folder / "callee.cu", sources::callee));
+    const kernel_module m = kernel_module::link({caller, callee});
+    const std::uint64_t compiles = stats().compiles;
+    const kernel_module twin = kernel_module::link(
+        {part::from_file(write_file(folder / "callee.cubin", detail::unpack_module(callee.binary()).image)),
+         part{sources::caller}});
+    CHECK(stats().compiles == compiles);
+
+    auto data = to_gpu({1.F, 2.F});
+    m.global<int>("uses").fill(10);
+    m.kernel("call").launch({.block = 2}, data);
+    CHECK_ELEMENTS(data, 12, 14);
+    twin.kernel("call").launch({.block = 2}, data);
+    kernel_module::from_binary(m.binary()).kernel("call").launch({.block = 2}, data);
+    CHECK_ELEMENTS(data, 51, 59);
+
+    const kernel_module alone{std::string{sources::caller} + std::string{sources::callee}, {"-rdc=true"}};
+    alone.kernel("call").launch({.block = 2}, data);
+    CHECK_ELEMENTS(data, 103, 119);
+    CHECK_REFUSED(
+        compile_error, "twice",
+        kernel_module::link({caller, callee, part{"__device__ float twice(float x) { return x; }"}}));
+}
+
+TEST_CASE("the linker names what is missing, and takes PTX", "[real_gpu]") {
+    using part = kernel_module::part;
+    CHECK_REFUSED(compile_error, "twice", kernel_module::link({part{sources::caller}}));
+    auto data = to_gpu({1.F, 2.F});
+    kernel_module::link({part{sources::caller}, part{sources::callee, {"-arch=compute_75"}}})
+        .kernel("call")
+        .launch({.block = 2}, data);
+    CHECK_ELEMENTS(data, 3, 5);
+}
+
+TEST_CASE("work that follows a kernel follows the kernels that it launched", "[real_gpu]") {
+    const kernel_module alone{sources::nesting, {"-rdc=true"}};
+    const kernel_module linked =
+        kernel_module::link({kernel_module::part{sources::nesting, {}, {.templates = {"spawn<3>"}}}});
+    for (const kernel_module& m : {alone, linked, kernel_module::from_binary(linked.binary())}) {
+        auto data = zeros<int>({2, 3});
+        const kernel spawn = m.kernel("spawn<3>");
+        const auto step = [&] {
+            spawn.launch({.block = 2}, data);
+            data -= 1;
+        };
+        step();
+        CHECK_ELEMENTS(data, -1, -2, -3, -11, -12, -13);
+        data = 0;
+        graph::record(step).launch();
+        CHECK_ELEMENTS(data, -1, -2, -3, -11, -12, -13);
+    }
+}
+
+TEST_CASE("layers are filtered, written and copied each by itself", "[gpu]") {
+    const kernel_module m{sources::layers};
+    const texture_options linear{.filter = texture_filter::linear};
+    auto out = zeros<float>({2, 2});
+    m.kernel("sample_layers")
+        .launch({.block = 2}, out, texture<float>::layered(counting<float>({2, 2, 3}), linear),
+                texture<float>::layered(counting<float>({2, 3}), linear), 1.0F, 1.0F);
+    CHECK_ELEMENTS(out, 2, 0.5, 8, 3.5);
+
+    const auto planes = surface<float>::layered(counting<float>({2, 2, 3}));
+    const auto lines = surface<float>::layered({2, 3});
+    m.kernel("mark_layers").launch({.block = {3, 2, 2}}, planes, lines);
+    CHECK_ELEMENTS(planes.to_array(), 0, 1, 2, 3, 4, 5, 106, 107, 108, 109, 110, 111);
+    CHECK_ELEMENTS(lines.to_array(), 0, 1, 2, 10, 11, 12);
+    m.kernel("sample_layers")
+        .launch({.block = 2}, out, texture<float>{planes}, texture<float>{lines}, 2.5F, 1.5F);
+    CHECK_ELEMENTS(out, 5, 2, 111, 12);
+
+    const gpu_array<double> thirds = counting<double>({2, 2, 3}) / 3;
+    auto one = zeros<double>({});
+    m.kernel("fetch_double")
+        .launch({}, one, texture<int, 2>::layered(view_as<int>(expand_dims(thirds, -1))), 1, 1, 1);
+    CHECK(one.item() == 10.0 / 3);
+
+    CHECK(surface<float>::layered({1, 4}).shape() == shape{1, 4});
+    CHECK_REFUSED(shape_error, "2 to 3 axes", surface<float>::layered({4}));
+    CHECK_REFUSED(shape_error, "then one of 2 channels", texture<float, 2>::layered(out));
+    CHECK_REFUSED(shape_error, "beyond this GPU's limits", surface<float>::layered({1 << 16, 2, 2}));
 }
 
 TEST_CASE("a texture filters, and addresses what lies beyond its edge", "[gpu]") {

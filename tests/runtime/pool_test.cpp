@@ -1,5 +1,8 @@
 #include "support/check.hpp"
+#include "support/raw_cuda.hpp"
 
+#include <functional>
+#include <map>
 #include <random>
 
 using namespace kiln;
@@ -26,6 +29,39 @@ struct empty_pool {
     std::uint64_t driver_allocations() const { return stats().driver_allocations - allocations_before; }
 
     std::uint64_t allocations_before = 0;
+};
+
+/// The pool, on an allocator that aligns to only 16 bytes.
+struct pool_on_allocator : empty_pool {
+    pool_on_allocator() {
+        pool.set_allocator(
+            [this](std::size_t bytes) -> void* {
+                if (before_call) before_call();
+                if (held() + bytes > capacity) return nullptr;
+                const auto memory = allocate_elsewhere<std::byte>(bytes + 16);
+                return lent.emplace(memory.get() + 16, std::pair{bytes, memory}).first->first;
+            },
+            [this](void* address, std::size_t bytes) {
+                CHECK(lent.at(address).first == bytes);
+                lent.erase(address);
+            });
+    }
+    pool_on_allocator(const pool_on_allocator&) = delete;
+    pool_on_allocator& operator=(const pool_on_allocator&) = delete;
+    ~pool_on_allocator() {
+        pool.reset_allocator();
+        CHECK(lent.empty());
+    }
+
+    std::size_t held() const {
+        std::size_t total = 0;
+        for (const auto& [address, loan] : lent) total += loan.first;
+        return total;
+    }
+
+    std::size_t capacity = 64 * mebibyte;
+    std::function<void()> before_call;
+    std::map<void*, std::pair<std::size_t, std::shared_ptr<std::byte>>> lent;
 };
 
 } // namespace
@@ -178,4 +214,83 @@ TEST_CASE_METHOD(empty_pool, "a block that keeps growing leaves a cache of about
 TEST_CASE_METHOD(empty_pool, "a large allocation beyond what an integrated GPU calls free is tried",
                  "[integrated]") {
     CHECK(pool.allocate(1100 * mebibyte).size() == 1100 * mebibyte);
+}
+
+TEST_CASE_METHOD(pool_on_allocator, "arrays live in the user's memory, which goes back after its last use") {
+    const never_finishing_unasked slow_device;
+    {
+        const stream_scope on{stream{}};
+        auto a = counting({1000});
+        CHECK(sum(a).item() == 499500);
+        REQUIRE(lent.size() == 1);
+        const auto start = reinterpret_cast<std::uintptr_t>(lent.begin()->first);
+        const auto loan = a.borrow();
+        CHECK(reinterpret_cast<std::uintptr_t>(loan.get()) % 512 == 0);
+        CHECK(reinterpret_cast<std::uintptr_t>(loan.get()) - start < held());
+        a += 1;
+    }
+    CHECK(lent.size() == 1);
+    pool.trim();
+    CHECK(lent.empty());
+}
+
+TEST_CASE_METHOD(pool_on_allocator, "each segment returns to where it came from") {
+    auto theirs = pool.allocate(4 * mebibyte);
+    pool.reset_allocator();
+    auto drivers = pool.allocate(4 * mebibyte);
+    CHECK(held() == 4 * mebibyte + 512);
+    theirs = {};
+    drivers = {};
+    pool.trim();
+    CHECK(lent.empty());
+    CHECK(pool.stats().cached == 0);
+}
+
+TEST_CASE_METHOD(pool_on_allocator, "when the allocator has no room, the pool trims before it refuses") {
+    pool.allocate(30 * mebibyte);
+    const auto kept = pool.allocate(40 * mebibyte);
+    CHECK(lent.size() == 1);
+    CHECK_REFUSED(out_of_memory, "in the pool's allocator", pool.allocate(30 * mebibyte));
+    before_call = [] { throw std::bad_alloc{}; };
+    CHECK_REFUSED(out_of_memory, "in the pool's allocator", pool.allocate(4 * mebibyte));
+    before_call = [] { throw std::logic_error{"the allocator's own"}; };
+    CHECK_REFUSED(std::logic_error, "the allocator's own", pool.allocate(4 * mebibyte));
+    before_call = {};
+    pool.set_limit(44 * mebibyte);
+    CHECK(pool.allocate(4 * mebibyte).size() == 4 * mebibyte);
+}
+
+TEST_CASE_METHOD(pool_on_allocator, "an allocator may drop arrays, as a garbage collector does") {
+    auto garbage = pool.allocate(40 * mebibyte);
+    const std::byte* place = garbage.get();
+    before_call = [&] { garbage = {}; };
+    CHECK(pool.allocate(40 * mebibyte).get() == place);
+}
+
+TEST_CASE_METHOD(empty_pool, "a GPU's pool refuses the host's memory, and gives it back") {
+    if (context::current().device().is_host()) {
+        WARN("skipped: this needs a GPU or the stand-in");
+        return;
+    }
+    std::vector<std::byte> on_host;
+    pool.set_allocator(
+        [&](std::size_t bytes) {
+            on_host.resize(bytes);
+            return on_host.data();
+        },
+        [&](void*, std::size_t) { on_host.clear(); });
+    CHECK_REFUSED(value_error, "not memory of cuda:0", pool.allocate(1));
+    CHECK(on_host.empty());
+    pool.reset_allocator();
+}
+
+TEST_CASE_METHOD(empty_pool, "a device tells its free memory") {
+    const device here = context::current().device();
+    const std::size_t before = here.free_memory();
+    CHECK(before > 0);
+    CHECK(before <= here.attributes().memory_bytes);
+    // On a real device, other processes take and give memory meanwhile.
+    if (here.is_host() || !stand_in::find_controls()) return;
+    pool.reserve(64 * mebibyte);
+    CHECK(here.free_memory() == before - 64 * mebibyte);
 }

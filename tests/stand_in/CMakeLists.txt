@@ -21,7 +21,7 @@ if(compiler_version VERSION_GREATER_EQUAL 12 AND CMAKE_SYSTEM_PROCESSOR STREQUAL
         string(APPEND digest ${header_digest})
     endforeach()
     string(JOIN " " compile_kernel "'${KILN_STAND_IN_COMPILER}'" -std=c++17 -Og -w -fpermissive -Wno-narrowing -pipe
-           -fPIC -shared -nodefaultlibs -fvisibility=hidden -fno-exceptions -fno-gnu-unique -fno-strict-aliasing
+           -fPIC -shared -nostdinc -nodefaultlibs -fvisibility=hidden -fno-exceptions -fno-gnu-unique -fno-strict-aliasing
            -fno-threadsafe-statics -ffp-contract=off -I "'${CMAKE_CURRENT_SOURCE_DIR}'" -include cuda_on_cpu.hpp)
     add_library(stand_in_nvrtc MODULE nvrtc.cpp)
     target_link_options(stand_in_nvrtc PRIVATE LINKER:--build-id)

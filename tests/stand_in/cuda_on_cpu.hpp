@@ -246,6 +246,12 @@ inline float fminf(float a, float b) { return fmin(a, b); }
 inline float fmaxf(float a, float b) { return fmax(a, b); }
 inline double sinpi(double a) { return sin(a * 3.14159265358979323846); }
 inline double cospi(double a) { return cos(a * 3.14159265358979323846); }
+inline double normcdfinv(double chance) {
+    double x = 0;
+    for (double step = 32; step > 1e-18; step /= 2) x += erfc(-x / sqrt(2.0)) / 2 < chance ? step : -step;
+    return x;
+}
+inline float normcdfinvf(float chance) { return normcdfinv(chance); }
 inline float rsqrtf(float a) { return rsqrt(a); }
 inline float __sinf(float a) { return sin(a); }
 inline float __cosf(float a) { return cos(a); }

@@ -3,6 +3,7 @@
 
 #include "graph_calls.hpp"
 #include "ipc_calls.hpp"
+#include "link_calls.hpp"
 #include "module_calls.hpp"
 
 #include <cudaTypedefs.h>
@@ -358,6 +359,10 @@ const std::initializer_list<entry_point> entry_points{
     FUNCTION(cuLaunchKernelEx, 11060, [](const CUlaunchConfig* shape, CUfunction kernel, void** parameters, void**) {
         driver().launch(*shape, kernel, parameters);
     }),
+    FUNCTION(cuLinkCreate, 6050, start_link),
+    FUNCTION(cuLinkAddData, 6050, add_to_link),
+    FUNCTION(cuLinkComplete, 5050, complete_link),
+    FUNCTION(cuLinkDestroy, 5050, [](CUlinkState handle) { delete &job_of(handle); }),
     FUNCTION(cuModuleGetGlobal, 3020, find_variable),
     FUNCTION(cuFuncGetParamInfo, 12040, describe_parameter),
     FUNCTION(cuFuncGetAttribute, 2020, [](int* value, CUfunction_attribute which, CUfunction kernel) {

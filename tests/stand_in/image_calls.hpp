@@ -7,9 +7,10 @@
 namespace stand_in {
 
 inline void create_array(CUarray* made, const CUDA_ARRAY3D_DESCRIPTOR* shape) {
-    if (shape->Width == 0 || shape->Width > 131072 || (shape->Depth > 0 && shape->Height == 0))
-        throw refusal{CUDA_ERROR_INVALID_VALUE};
     texels array{0, *shape};
+    const bool has_bad_depth = array.is_layered() ? shape->Depth == 0 || shape->Depth > 2048
+                                                  : shape->Depth > 0 && shape->Height == 0;
+    if (shape->Width == 0 || shape->Width > 131072 || has_bad_depth) throw refusal{CUDA_ERROR_INVALID_VALUE};
     array.first = driver().allocate(array.bytes().size, driver_state::current().device);
     *made = driver().arrays.add(array);
 }

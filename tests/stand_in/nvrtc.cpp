@@ -53,6 +53,14 @@ std::filesystem::path kept_library_for(const program& compiled) {
            std::to_string(std::hash<std::string>{}(STAND_IN_DIGEST + instrumentation() + compiled.source));
 }
 
+/// What a header takes for the global namespace is the one that the source is put in.
+std::string inside_namespace(std::string text) {
+    constexpr std::string_view global = "using ::";
+    for (std::size_t at = 0; (at = text.find(global, at)) != std::string::npos;)
+        text.insert(at += global.size(), "device::");
+    return text;
+}
+
 void keep(const std::filesystem::path& path, const std::string& bytes) {
     std::filesystem::create_directories(path.parent_path());
     const std::string draft = path.string() + '.' + std::to_string(::gettid());
@@ -73,7 +81,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram handle, int count, const char* cons
     const std::string header_folder = library.path() + ".headers";
     for (const auto& [name, text] : compiled.headers) {
         std::filesystem::create_directory(header_folder);
-        std::ofstream{std::filesystem::path{header_folder} / name} << text;
+        std::ofstream{std::filesystem::path{header_folder} / name} << inside_namespace(text);
     }
     command += " -I'" + header_folder + "'";
     std::string source;

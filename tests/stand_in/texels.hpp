@@ -22,6 +22,7 @@ struct texels {
     std::size_t texel_bytes() const {
         return shape.NumChannels * with_type([](auto channel) { return sizeof channel; });
     }
+    bool is_layered() const { return (shape.Flags & CUDA_ARRAY3D_LAYERED) != 0; }
     std::size_t rows() const { return std::max<std::size_t>(shape.Height, 1); }
     byte_range bytes() const { return {first, pitch * rows() * std::max<std::size_t>(shape.Depth, 1)}; }
 
@@ -45,12 +46,13 @@ struct texture {
     CUDA_TEXTURE_DESC sampling;
 
     double sample(const std::array<float, 3>& at, unsigned channel) const {
-        const std::array extents{source.shape.Width, source.shape.Height, source.shape.Depth};
+        const std::array extents{source.shape.Width, source.shape.Height,
+                                 source.is_layered() ? 0 : source.shape.Depth};
         const bool is_linear = sampling.filterMode == CU_TR_FILTER_MODE_LINEAR;
         double total = 0;
         for (unsigned corner = 0; corner < 8; ++corner) {
             double weight = 1;
-            std::array<std::size_t, 3> index{};
+            std::array<std::size_t, 3> index{0, 0, source.is_layered() ? static_cast<std::size_t>(at[2]) : 0};
             for (std::size_t axis = 0; axis < 3; ++axis) {
                 const auto extent = static_cast<std::int64_t>(extents[axis]);
                 const bool is_upper = (corner >> axis & 1U) != 0;

@@ -71,4 +71,68 @@ __global__ void paint(cudaSurfaceObject_t image) {
 }
 )";
 
+inline constexpr std::string_view layers = R"(
+__global__ void sample_layers(float* out, cudaTextureObject_t planes, cudaTextureObject_t lines, float x, float y) {
+    out[2 * threadIdx.x] = tex2DLayered<float>(planes, x, y, threadIdx.x);
+    out[2 * threadIdx.x + 1] = tex1DLayered<float>(lines, x, threadIdx.x);
+}
+
+__global__ void mark_layers(cudaSurfaceObject_t planes, cudaSurfaceObject_t lines) {
+    const int x = threadIdx.x, y = threadIdx.y, layer = threadIdx.z;
+    surf2DLayeredwrite(surf2DLayeredread<float>(planes, 4 * x, y, layer) + 100 * layer, planes, 4 * x, y, layer);
+    if (y == 0) surf1DLayeredwrite(10.f * layer + x, lines, 4 * x, layer);
+}
+
+__global__ void fetch_double(double* out, cudaTextureObject_t halves, int x, int y, int layer) {
+    const int2 bits = tex2DLayered<int2>(halves, x, y, layer);
+    memcpy(out, &bits, 8);
+}
+)";
+
+inline constexpr std::string_view c_library = R"(
+#include <assert.h>
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+__global__ void use_c(double* out, float x, uint32_t bits) {
+    assert(x > 0);
+    const std::uint64_t wide = UINT64_C(1) << 40 | bits;
+    if (wide == 0) printf("%u", bits);
+    out[0] = M_PI, out[1] = sqrt(2), out[2] = std::pow(x, 0.5), out[3] = wide, out[4] = -INFINITY;
+    out[5] = isnan(NAN) && !signbit(NAN), out[6] = std::fpclassify(FLT_MIN / x) == FP_SUBNORMAL, out[7] = INT_MIN;
+}
+)";
+
+inline constexpr std::string_view caller = R"(
+extern __device__ int uses;
+__device__ float twice(float x);
+__global__ void call(float* data) { data[threadIdx.x] = twice(data[threadIdx.x]) + uses; }
+)";
+
+inline constexpr std::string_view callee = R"(
+__device__ int uses = 1;
+__device__ float twice(float x) { return 2 * x; }
+)";
+
+/// The last child is slow, so work that failed to wait for it would show.
+inline constexpr std::string_view nesting = R"(
+__global__ void count_up(int* row, int first) { row[threadIdx.x] = first + threadIdx.x; }
+__global__ void negate(int* data) {
+    for (const long long start = clock64(); clock64() - start < 20000000;) {}
+    data[threadIdx.x] *= -1;
+}
+template <int width>
+__global__ void spawn(int* data) {
+    count_up<<<1, width>>>(data + width * threadIdx.x, 10 * threadIdx.x);
+    if (threadIdx.x == 0) negate<<<1, width * blockDim.x, 0, cudaStreamTailLaunch>>>(data);
+}
+)";
+
 } // namespace sources

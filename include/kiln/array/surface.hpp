@@ -18,6 +18,8 @@ namespace detail {
 struct texel_format {
     dtype type;
     int channels;
+    /// The first axis counts separate images.
+    bool is_layered = false;
 };
 
 /// A CUDA array with its surface object.
@@ -57,6 +59,16 @@ public:
         : image_(detail::make_image("surface", format, detail::node_to_assign<T>(elements))) {}
     explicit surface(detail::image made) noexcept : image_(std::move(made)) {}
 
+    /// A stack of images of one or two dimensions, for surf1DLayeredread and the like. The first axis counts
+    /// the layers. Throws shape_error for another rank, or beyond the GPU's limits.
+    static surface layered(const kiln::shape& extents) {
+        return surface{detail::make_image("surface::layered", layers, extents, context::current())};
+    }
+    template <array_like A>
+    static surface layered(const A& elements) {
+        return surface{detail::make_image("surface::layered", layers, detail::node_to_assign<T>(elements))};
+    }
+
     // Moving copies, so that no handle is ever empty.
     surface(const surface&) = default;
     surface& operator=(const surface&) = default;
@@ -83,6 +95,8 @@ public:
     }
 
 private:
+    static constexpr detail::texel_format layers{format.type, Channels, true};
+
     detail::image image_;
 };
 

@@ -31,29 +31,34 @@ inline context_state& context_for_texels(std::string_view operation, const conte
 inline int dimensions_of(std::string_view operation, texel_format format, const shape& extents, int most) {
     const bool has_channel_axis = format.channels > 1;
     const int dimensions = extents.rank() - static_cast<int>(has_channel_axis);
-    if (dimensions < 1 || dimensions > most || (has_channel_axis && extents[-1] != format.channels) ||
+    const int fewest = format.is_layered ? 2 : 1;
+    if (dimensions < fewest || dimensions > most || (has_channel_axis && extents[-1] != format.channels) ||
         checked_size(operation, extents) == 0) {
         throw shape_error(
-            fmt::format("{}: shape {} does not suit it; give 1 to {} axes that are not empty{}", operation,
-                        to_string(extents), most,
+            fmt::format("{}: shape {} does not suit it; give {} to {} axes that are not empty{}", operation,
+                        to_string(extents), fewest, most,
                         has_channel_axis ? fmt::format(", then one of {} channels", format.channels) : ""));
     }
     return dimensions;
 }
 
-/// Width, height and depth, with 0 for those that the image lacks, as the driver wants them.
+/// Width, height and depth, with 0 for those that the image lacks, as the driver wants them. Layers are
+/// the depth.
 inline CUDA_ARRAY3D_DESCRIPTOR describe_array(std::string_view operation, texel_format format,
                                               const shape& extents) {
     const int dimensions = dimensions_of(operation, format, extents, 3);
     const auto along = [&](int axis) {
-        return axis < dimensions ? static_cast<std::size_t>(extents[dimensions - 1 - axis]) : 0;
+        if (format.is_layered && axis == 2) return static_cast<std::size_t>(extents[0]);
+        return axis < dimensions - int{format.is_layered}
+                   ? static_cast<std::size_t>(extents[dimensions - 1 - axis])
+                   : 0;
     };
     return {along(0),
             along(1),
             along(2),
             driver_format(format.type),
             static_cast<unsigned>(format.channels),
-            CUDA_ARRAY3D_SURFACE_LDST};
+            CUDA_ARRAY3D_SURFACE_LDST | (format.is_layered ? CUDA_ARRAY3D_LAYERED : 0U)};
 }
 
 inline CUDA_RESOURCE_DESC resource_of(CUarray array) {

@@ -53,7 +53,16 @@ public:
         : sampler_(detail::make_sampler(
               detail::make_image("texture", format, detail::node_to_assign<T>(elements)), options)) {}
 
-    /// Sees what earlier kernels have written to the surface.
+    /// Of a copy whose first axis counts layers, for tex1DLayered or tex2DLayered. Nothing is filtered across
+    /// layers. Throws as surface::layered does.
+    template <array_like A>
+    static texture layered(const A& elements, const texture_options& options = {}) {
+        constexpr detail::texel_format layers{format.type, Channels, true};
+        return texture{detail::make_sampler(
+            detail::make_image("texture::layered", layers, detail::node_to_assign<T>(elements)), options)};
+    }
+
+    /// Sees what earlier kernels have written to the surface, and has its layers.
     explicit texture(const surface<T, Channels>& texels, const texture_options& options = {})
         : sampler_(detail::make_sampler(image_of(texels), options)) {}
 

@@ -135,6 +135,10 @@ public:
     KILN_ON_DEMAND(can_access_peer, cuDeviceCanAccessPeer, 4000);
     KILN_ON_DEMAND(enable_peer_access, cuCtxEnablePeerAccess, 4000);
 
+    KILN_ON_DEMAND(link_create, cuLinkCreate, 6050);
+    KILN_ON_DEMAND(link_add, cuLinkAddData, 6050);
+    KILN_ON_DEMAND(link_complete, cuLinkComplete, 5050);
+    KILN_ON_DEMAND(link_destroy, cuLinkDestroy, 5050);
     KILN_ON_DEMAND(module_global, cuModuleGetGlobal, 3020);
     KILN_ON_DEMAND(function_attribute, cuFuncGetAttribute, 2020);
     KILN_ON_DEMAND(set_function_attribute, cuFuncSetAttribute, 9000);
@@ -240,6 +244,15 @@ public:
         return result == CUDA_SUCCESS;
     }
 
+    [[gnu::cold]] std::string describe(CUresult result) const {
+        const char* name = nullptr;
+        const char* meaning = nullptr;
+        error_name(result, &name);
+        error_string(result, &meaning);
+        if (!name || !meaning) return fmt::format("CUDA error {}", static_cast<int>(result));
+        return fmt::format("{} ({})", meaning, name);
+    }
+
     static bool ruins_context(int code) {
         return code == 226 || code == 700 || code == 702 || code == 710 || (code >= 714 && code <= 719) ||
                code == 721 || code == 810 || code == 911;
@@ -279,15 +292,6 @@ private:
         }
         ::pthread_atfork(nullptr, nullptr, [] { driver.is_forked_ = true; });
         return &driver;
-    }
-
-    [[gnu::cold]] std::string describe(CUresult result) const {
-        const char* name = nullptr;
-        const char* meaning = nullptr;
-        error_name(result, &name);
-        error_string(result, &meaning);
-        if (!name || !meaning) return fmt::format("CUDA error {}", static_cast<int>(result));
-        return fmt::format("{} ({})", meaning, name);
     }
 
     [[noreturn]] void fail(CUresult result, std::string_view action) const {

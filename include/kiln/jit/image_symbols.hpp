@@ -82,7 +82,8 @@ private:
         constexpr std::array starts{"__",          "cuda::std::",          "cuda::__",
                                     "cuda::ptx::", "cuda::device::",       "cub::",
                                     "thrust::",    "cooperative_groups::", "nv::target::",
-                                    "nvcuda::",    "precalc_xorwow_",      "mrg32k3aM"};
+                                    "nvcuda::",    "precalc_xorwow_",      "mrg32k3aM",
+                                    "cudartError"};
         return std::any_of(starts.begin(), starts.end(),
                            [&](const char* start) { return name.starts_with(start); });
     }
@@ -119,6 +120,8 @@ private:
         constexpr unsigned is_entry = 0x10;
         const unsigned type = ELF64_ST_TYPE(symbol.st_info);
         const bool is_global = section.starts_with(".nv.global");
+        // The device runtime brings kernels of its own.
+        if (name.find("_cuda_device_runtime_cu_") != std::string::npos) return;
         if (type == STT_FUNC && (symbol.st_other & is_entry) != 0)
             kernels.push_back(std::move(name));
         else if (type == STT_OBJECT && (is_global || section == ".nv.constant3"))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/jit/compiler.hpp>
+#include <kiln/jit/standard_headers.hpp>
 
 #include <optional>
 #include <set>
@@ -14,23 +15,39 @@ public:
     /// A line for each file, without its path, so that a cache serves another machine too. Nothing if an
     /// #include names a macro, which cannot be followed.
     static std::optional<std::string> digest(const program_source& program) {
-        included_files found;
-        const std::string home = folder_of(program.file_name);
-        found.folders_ = values_of(program.options, {"--include-path", "-I"});
-        // The toolkit's headers change only with NVRTC, and are many.
-        std::erase_if(found.folders_, [](const std::string& folder) {
-            return is_toolkit_folder(folder) ||
-                   (folder.ends_with("/cccl") && is_toolkit_folder(folder + "/.."));
-        });
-        found.folders_.push_back(home);
-        for (const std::string& name : values_of(program.options, {"--pre-include", "-include"}))
-            found.follow(name, ".");
-        found.scan(program.text, home);
-        for (const module_header& header : program.headers) found.scan(header.text, home);
+        included_files found{program};
         return found.is_complete_ ? std::optional{std::move(found.digest_)} : std::nullopt;
     }
 
+    /// NVRTC prefers a header in memory to any file, so this leaves out those that the user has a header for.
+    static program_source with_standard_headers(program_source program) {
+        included_files found{program};
+        for (const module_header& header : standard_headers()) {
+            found.follow(header.name, folder_of(program.file_name));
+            if (!found.own_names_.contains(header.name)) program.headers.push_back(header);
+        }
+        return program;
+    }
+
 private:
+    explicit included_files(const program_source& program) {
+        const std::string home = folder_of(program.file_name);
+        folders_ = values_of(program.options, {"--include-path", "-I"});
+        // The toolkit's headers change only with NVRTC, and are many.
+        std::erase_if(folders_, [](const std::string& folder) {
+            return is_toolkit_folder(folder) ||
+                   (folder.ends_with("/cccl") && is_toolkit_folder(folder + "/.."));
+        });
+        folders_.push_back(home);
+        for (const std::string& name : values_of(program.options, {"--pre-include", "-include"}))
+            follow(name, ".");
+        scan(program.text, home);
+        for (const module_header& header : program.headers) {
+            own_names_.insert(header.name);
+            scan(header.text, home);
+        }
+    }
+
     static std::string_view without(std::string_view text, const char* leading) {
         return text.substr(std::min(text.find_first_not_of(leading), text.size()));
     }
@@ -68,6 +85,10 @@ private:
 
     void follow(const std::string& name, const std::string& includers_folder) {
         if (name.starts_with('/')) return add(name, name);
+        for (const module_header& header : standard_headers()) {
+            if (header.name == name)
+                digest_ += fmt::format("standard {:016x} {}\n", stable_hash(header.text), name);
+        }
         add(name, includers_folder + '/' + name);
         for (const std::string& folder : folders_) add(name, fmt::format("{}/{}", folder, name));
     }
@@ -75,6 +96,7 @@ private:
     void add(const std::string& name, const std::string& path) {
         struct stat status {};
         if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+        own_names_.insert(name);
         if (!seen_.emplace(status.st_dev, status.st_ino).second) return;
         input_file header{"kernel_module", path};
         const std::string text = header.read_up_to(header.remaining());
@@ -84,6 +106,7 @@ private:
 
     std::vector<std::string> folders_;
     std::set<std::pair<dev_t, ino_t>> seen_;
+    std::set<std::string> own_names_;
     std::string digest_;
     bool is_complete_ = true;
 };

@@ -9,7 +9,8 @@
 namespace kiln {
 namespace detail {
 class module_state;
-}
+struct link_input;
+} // namespace detail
 
 struct module_extras {
     std::vector<module_header> headers{};
@@ -21,7 +22,10 @@ struct module_extras {
 /// goes through the same caches as kiln's own kernels.
 class kernel_module {
 public:
-    /// The options are NVRTC's. The toolkit's headers are found without any.
+    class part;
+
+    /// The options are NVRTC's. The toolkit's headers and the C library's are found without any. With
+    /// "-rdc=true", kernels may launch kernels.
     explicit kernel_module(std::string_view source, const std::vector<std::string>& options = {},
                            const module_extras& extras = {});
 
@@ -35,6 +39,10 @@ public:
         from_binary(const Bytes& bytes) {
         return load({reinterpret_cast<const char*>(std::data(bytes)), std::size(bytes)});
     }
+
+    /// One module of parts that use each other's functions and variables, and whose kernels may launch
+    /// kernels. Throws compile_error, with the linker's log, for a name that is defined nowhere or twice.
+    static kernel_module link(const std::vector<part>& parts);
 
     // Moving copies, so that no handle is ever empty.
     kernel_module(const kernel_module&) = default;
@@ -63,6 +71,40 @@ private:
     detail::storage_ptr find_global(std::string_view name, std::size_t element_bytes) const;
 
     std::shared_ptr<detail::module_state> state_;
+};
+
+/// A shared handle to relocatable code, for any number of calls of kernel_module::link. None of this waits.
+class kernel_module::part {
+public:
+    /// Compiles it now, for the current device, as kernel_module's constructor does. Throws compile_error.
+    explicit part(std::string_view source, const std::vector<std::string>& options = {},
+                  const module_extras& extras = {});
+
+    /// Source, or compiled code if the name ends in .cubin, .ptx, .fatbin, .o or .a. Throws io_error too.
+    static part from_file(const std::string& path, const std::vector<std::string>& options = {},
+                          const module_extras& extras = {});
+
+    /// From the bytes of binary(), or of such a file. Throws value_error for code that is linked already.
+    template <detail::host_range Bytes>
+    requires(sizeof(detail::buffer_element_t<Bytes>) == 1) static part from_binary(const Bytes& bytes) {
+        return load("a binary", {reinterpret_cast<const char*>(std::data(bytes)), std::size(bytes)});
+    }
+
+    // Moving copies, so that no handle is ever empty.
+    part(const part&) = default;
+    part& operator=(const part&) = default;
+
+    /// The compiled code, for part::from_binary on a GPU of the same kind.
+    std::string binary() const;
+
+private:
+    friend kernel_module;
+
+    explicit part(std::shared_ptr<const detail::link_input> code) noexcept : code_(std::move(code)) {}
+
+    static part load(const std::string& name, std::string_view binary);
+
+    std::shared_ptr<const detail::link_input> code_;
 };
 
 } // namespace kiln

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <kiln/jit/included_files.hpp>
-#include <kiln/jit/kernel_cache.hpp>
-#include <kiln/jit/module_binary.hpp>
+#include <kiln/jit/linker.hpp>
+#include <kiln/jit/module_cache.hpp>
 #include <kiln/runtime/transfer/foreign_memory.hpp>
 
 namespace kiln::detail {
@@ -29,35 +28,17 @@ public:
             make_foreign_storage(where, memory_kind::device, nullptr, 0, owner_that(where.native, unload));
     }
 
-    /// From memory, the disk or NVRTC.
+    /// Relocatable source is linked by itself.
     static loaded_module build(context_state& where, const program_source& source) {
-        kernel_cache& cache = kernel_cache::of(where);
-        const auto compile = [&] {
-            cache.compiler.log(source.file_name, "compiling", source.text);
-            return pack_module(cache.compiler.nvrtc(source.file_name).compile_with_toolkit(source));
-        };
-        const std::optional<std::string> files = included_files::digest(source);
-        if (!files) return {where, compile()};
+        return from_caches(where, source, [&](const std::string& binary) {
+            if (!is_relocatable(source)) return loaded_module{where, binary};
+            const link_input alone{source.file_name, binary};
+            return loaded_module{where, linked(where, std::array{&alone})};
+        });
+    }
 
-        const std::string recipe = recipe_of(source, *files);
-        kernel_cache::entry& slot = cache.entry_for(recipe);
-        const std::lock_guard lock{slot.mutex};
-        if (!slot.binary.empty()) return {where, slot.binary};
-        std::optional<loaded_module> loaded;
-        const auto load = [&](const std::string& binary) {
-            loaded.emplace(where, binary);
-            slot.binary = binary;
-        };
-        if (cache.compiler.load_stored(recipe, load)) {
-            cache.compiler.log(source.file_name, "read from the disk cache", source.text);
-            return std::move(*loaded);
-        }
-        const std::string binary = compile();
-        // A header that was saved meanwhile may or may not be in the result.
-        if (included_files::digest(source) != files) return {where, binary};
-        cache.compiler.store(recipe, binary);
-        load(binary);
-        return std::move(*loaded);
+    static std::string linked(context_state& where, std::span<const link_input* const> inputs) {
+        return linker::link(where, inputs, kernel_cache::of(where).compiler.nvrtc_path());
     }
 
     compiled_program program;
@@ -65,15 +46,6 @@ public:
     CUmodule handle = nullptr;
     /// Stands for the code and the variables in stream order, and unloads them after their last use.
     storage_ptr anchor;
-
-private:
-    static std::string recipe_of(const program_source& source, const std::string& files) {
-        std::string recipe = "module 1\n" + recipe_of_options(source.options) + files;
-        for (const auto& [name, text] : source.headers)
-            recipe += fmt::format("header {} {} {}\n{}\n", name.size(), text.size(), name, text);
-        for (const std::string& name : source.templates) recipe += fmt::format("template {}\n", name);
-        return recipe + "source\n" + source.text;
-    }
 };
 
 } // namespace kiln::detail

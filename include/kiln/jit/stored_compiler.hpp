@@ -52,6 +52,9 @@ public:
         throw compile_error(fmt::format("{} is not in the kernel cache, and {}", wanted, why_missing_));
     }
 
+    /// Empty if there is none.
+    std::string nvrtc_path() const { return nvrtc_ ? nvrtc_->library().path() : ""; }
+
     void store(const std::string& recipe, std::string_view image) {
         disk_.store(heads_.front() + recipe, image);
     }

@@ -46,6 +46,8 @@ inline context_state& open_context(device target) {
 
 } // namespace detail
 
+KILN_API std::size_t device::free_memory() const { return detail::open_context(*this).memory.free_bytes(); }
+
 KILN_API context::context(kiln::device target) : state_(&detail::open_context(target)) {}
 
 KILN_API context context::current() {

@@ -40,6 +40,10 @@ public:
     /// Any CUdevice_attribute of a GPU.
     int attribute(int cuda_attribute) const;
 
+    /// The bytes that no process holds now; what kiln's pool caches is not free. For the host, what Linux can
+    /// provide without swapping. It opens the device's context, throws cuda_error, and does not wait.
+    std::size_t free_memory() const;
+
     /// Whether this GPU can address another's memory, so that copies between them skip the host.
     bool can_access(device peer) const;
 

@@ -2,7 +2,7 @@
 
 #include <kiln/runtime/memory/free_blocks.hpp>
 #include <kiln/runtime/memory/memory_pool.hpp>
-#include <kiln/runtime/memory/memory_source.hpp>
+#include <kiln/runtime/memory/user_allocator.hpp>
 
 #include <map>
 
@@ -77,6 +77,14 @@ public:
         if (held() > bytes) release_unused();
     }
 
+    /// Null for the driver.
+    void set_allocator(std::shared_ptr<const user_allocator> chosen) {
+        const auto lock = enter();
+        allocator_.swap(chosen);
+    }
+
+    std::size_t free_bytes() const { return source_.free_bytes(); }
+
     pool_stats stats() const {
         const auto lock = enter();
         return stats_;
@@ -120,7 +128,38 @@ private:
         return std::unique_lock{mutex_};
     }
 
-    std::size_t held() const { return stats_.in_use + stats_.cached; }
+    std::size_t held() const { return stats_.in_use + stats_.cached + promised_; }
+
+    /// The user's functions may drop arrays, or wait for a thread that does, as Python's lock makes them.
+    class unlocked {
+    public:
+        explicit unlocked(block_pool& pool, std::size_t growth = 0) : pool_(pool), growth_(growth) {
+            pool_.promised_ += growth_;
+            pool_.mutex_.unlock();
+        }
+        unlocked(const unlocked&) = delete;
+        unlocked& operator=(const unlocked&) = delete;
+        ~unlocked() {
+            pool_.mutex_.lock();
+            pool_.promised_ -= growth_;
+            pool_.file_last_freed();
+        }
+
+    private:
+        block_pool& pool_;
+        std::size_t growth_;
+    };
+
+    [[gnu::cold]] std::byte* borrow_segment(std::size_t bytes) {
+        user_allocator::segment lent;
+        {
+            auto chosen = allocator_;
+            const unlocked meanwhile{*this, bytes};
+            lent = std::exchange(chosen, nullptr)->allocate(bytes);
+        }
+        if (lent) borrowed_[lent.get()] = lent;
+        return lent.get();
+    }
 
     block* find_claimed_by(stream_id claim, std::size_t bytes) const {
         const auto suits = [&](const block& candidate) { return is_good_home(candidate, bytes); };
@@ -179,7 +218,7 @@ private:
         // Under a tight limit a whole segment would crowd out later requests that the limit allows.
         const std::size_t rounded = round_up(bytes, segment_granularity);
         const std::size_t size = rounded <= room / 2 ? rounded : bytes;
-        std::byte* address = source_.allocate(size);
+        std::byte* address = allocator_ ? borrow_segment(size) : source_.allocate(size);
         if (!address) return nullptr;
         stats_.cached += size;
         has_reserved_ = has_reserved_ || into == arena::reserved;
@@ -207,6 +246,7 @@ private:
 
     template <class Predicate>
     void release_where(Predicate is_wanted) {
+        decltype(borrowed_) returning;
         for (auto next = segments_.begin(); next != segments_.end();) {
             block* first = next->second;
             if (!first->is_free || !first->is_whole_segment() || !is_wanted(*first)) {
@@ -214,21 +254,29 @@ private:
                 continue;
             }
             first->pending.synchronize();
-            source_.free(first->address);
+            if (borrowed_.contains(first->address))
+                returning.insert(borrowed_.extract(first->address));
+            else
+                source_.free(first->address);
             stats_.cached -= first->bytes;
             free_.remove_segment(first);
             next = segments_.erase(next);
         }
+        if (returning.empty()) return;
+        const unlocked meanwhile{*this};
+        returning.clear();
     }
 
     [[noreturn]] void refuse(std::size_t wanted) const {
         const bool is_limited = stats_.limit != pool_stats{}.limit;
         throw out_of_memory(fmt::format(
-            "out of {} memory: {} bytes requested, with {} in use, {} cached and {} free{}; drop some arrays "
+            "out of {} memory{}: {} bytes requested, with {} in use, {} cached and {} free{}; drop some "
+            "arrays "
             "or "
             "work in smaller pieces",
-            kind() == memory_kind::device ? "GPU" : "host", wanted, stats_.in_use, stats_.cached,
-            source_.free_bytes(), is_limited ? fmt::format(", under a limit of {}", stats_.limit) : ""));
+            kind() == memory_kind::device ? "GPU" : "host", allocator_ ? " in the pool's allocator" : "",
+            wanted, stats_.in_use, stats_.cached, source_.free_bytes(),
+            is_limited ? fmt::format(", under a limit of {}", stats_.limit) : ""));
     }
 
     const native_context& context_;
@@ -242,6 +290,11 @@ private:
     block* last_freed_ = nullptr;
     /// Each segment's first block, which splitting and merging both keep.
     std::map<const std::byte*, block*> segments_;
+    std::shared_ptr<const user_allocator> allocator_;
+    /// The segments that are not the driver's.
+    std::map<const std::byte*, user_allocator::segment> borrowed_;
+    /// What calls of the allocator that are under way will add. It counts against the limit.
+    std::size_t promised_ = 0;
     pool_stats stats_;
     bool has_reserved_ = false;
 };

@@ -4,9 +4,31 @@
 
 #include <cstddef>
 #include <limits>
+#include <memory>
 #include <optional>
 
 namespace kiln {
+namespace detail {
+
+/// The user's two functions, without the cost of including <functional>.
+struct allocator_calls {
+    virtual ~allocator_calls() = default;
+    virtual void* allocate(std::size_t bytes) = 0;
+    virtual void deallocate(void* address, std::size_t bytes) noexcept = 0;
+};
+
+template <class Allocate, class Deallocate>
+struct allocator_calls_to final : allocator_calls {
+    allocator_calls_to(Allocate first, Deallocate second) : take(std::move(first)), give(std::move(second)) {}
+
+    void* allocate(std::size_t bytes) override { return take(bytes); }
+    void deallocate(void* address, std::size_t bytes) noexcept override { give(address, bytes); }
+
+    Allocate take;
+    Deallocate give;
+};
+
+} // namespace detail
 
 struct pool_stats {
     /// Bytes of live blocks, each rounded up to 512.
@@ -38,12 +60,31 @@ public:
     /// Caps the bytes in use plus those cached. Live blocks stay, even above the cap.
     void set_limit(detail::any_integer bytes);
 
+    /// Trims the pool, and from now on grows it by `allocate(bytes)` in place of the driver. That gives
+    /// memory of this device, or null or std::bad_alloc if it has none. The pool then waits for `ordered_on`,
+    /// the stream on which the allocator reuses memory. Where the pool would free a segment, it waits for its
+    /// last use and calls `deallocate(address, bytes)`, which must not throw. Both may run on several threads
+    /// at once, and may drop arrays but start no work of kiln's.
+    template <std::invocable<std::size_t> Allocate, std::invocable<void*, std::size_t> Deallocate>
+    requires std::convertible_to < std::invoke_result_t<Allocate, std::size_t>,
+    void* > void set_allocator(Allocate allocate, Deallocate deallocate, CUstream_st* ordered_on = nullptr) {
+        replace_allocator(std::make_shared<detail::allocator_calls_to<Allocate, Deallocate>>(
+                              std::move(allocate), std::move(deallocate)),
+                          ordered_on);
+    }
+
+    /// Trims the pool, and grows it from the driver again. A segment with live blocks stays with its
+    /// allocator until a later trim().
+    void reset_allocator() { replace_allocator(nullptr, nullptr); }
+
     pool_stats stats() const;
 
     /// Lowers `peak_in_use` to what is in use now.
     void reset_peak();
 
 private:
+    void replace_allocator(std::shared_ptr<detail::allocator_calls> calls, CUstream_st* ordered_on);
+
     detail::context_state& context_;
 };
 

@@ -32,6 +32,15 @@ KILN_API void memory_pool::trim() {
     context_.pinned_memory.trim();
 }
 
+KILN_API void memory_pool::replace_allocator(std::shared_ptr<detail::allocator_calls> calls,
+                                             CUstream_st* ordered_on) {
+    trim();
+    context_.memory.set_allocator(
+        calls ? std::make_shared<detail::user_allocator>(context_.native, context_.device.ordinal(),
+                                                         std::move(calls), ordered_on)
+              : nullptr);
+}
+
 KILN_API void memory_pool::reset_peak() { context_.memory.reset_peak(); }
 
 KILN_API void memory_pool::set_limit(detail::any_integer bytes) {

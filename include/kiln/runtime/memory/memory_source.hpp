@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 namespace kiln::detail {
@@ -44,7 +45,7 @@ public:
     }
 
     std::size_t free_bytes() const {
-        if (kind_ != memory_kind::device) return host_bytes(_SC_AVPHYS_PAGES);
+        if (kind_ != memory_kind::device) return available_on_host();
         const active_context cuda{context_};
         std::size_t available = 0;
         std::size_t total = 0;
@@ -57,6 +58,17 @@ private:
 
     static std::size_t host_bytes(int pages) {
         return static_cast<std::size_t>(::sysconf(pages) * ::sysconf(_SC_PAGESIZE));
+    }
+
+    /// The count of free pages leaves out the caches that would make room.
+    [[gnu::cold]] static std::size_t available_on_host() {
+        std::size_t kibibytes = 0;
+        std::FILE* figures = std::fopen("/proc/meminfo", "re");
+        if (!figures) return host_bytes(_SC_AVPHYS_PAGES);
+        const int read =
+            std::fscanf(figures, "MemTotal: %*u kB MemFree: %*u kB MemAvailable: %zu", &kibibytes);
+        std::fclose(figures);
+        return read == 1 ? kibibytes * 1024 : host_bytes(_SC_AVPHYS_PAGES);
     }
 
     /// Huge pages are quicker to touch first, and to read across.
