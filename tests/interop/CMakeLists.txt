@@ -1,7 +1,7 @@
 # Other processes, OpenGL, NVTX, nvcc, cuBLAS, cuSOLVER, cuFFT, DLPack, NCCL and MPI. Whatever is not installed makes its
 # tests skip.
 
-add_test_program(kiln_interop_tests interop_test.cpp)
+add_test_program(kiln_interop_tests interop_test.cpp sobol_test.cpp)
 target_include_directories(kiln_interop_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples/own_code)
 add_device_test(own_code.interop any kiln_interop_tests "[any]")
 add_stand_in_test(stand_in.own_code.interop preload_asan kiln_interop_tests "[gpu],[any],[stand-in]")
@@ -9,6 +9,15 @@ add_stand_in_test(stand_in.own_code.gl plain kiln_interop_tests "[gl]")
 add_device_test(gpu.own_code.interop gpu kiln_interop_tests --needs-gpu "[gpu]")
 add_device_test(gpu.own_code.gl gpu kiln_interop_tests --needs-gpu "[gl]")
 set_tests_properties(stand_in.own_code.gl gpu.own_code.gl PROPERTIES SKIP_REGULAR_EXPRESSION "skipped: there is no")
+
+find_library(KILN_CURAND_LIBRARY libcurand.so.10 HINTS ${kiln_cuda_roots} PATH_SUFFIXES lib64 lib ${kiln_cuda_target}/lib)
+if(KILN_CURAND_LIBRARY)
+    add_device_test(sobol any kiln_interop_tests "[sobol]")
+    add_stand_in_test(stand_in.sobol plain kiln_interop_tests "[sobol]~[broad]~[nvrtc]")
+    add_nvrtc_12_test(nvrtc_12.sobol kiln_interop_tests "[sobol][nvrtc]")
+else()
+    add_skipped_test(sobol "this needs cuRAND's library")
+endif()
 
 if(KILN_HAS_NVTX)
     target_compile_definitions(kiln_interop_tests PRIVATE KILN_HAS_NVTX)
