@@ -25,9 +25,10 @@ void cluster(const char* path, std::int64_t k) {
     kiln::gpu_array<double> centres{points(kiln::slice{0, k})};
     auto labels = kiln::full<std::int64_t>({points.shape()[0]}, -1);
 
-    // These are expressions: nothing runs here, and each use reads the present centres and labels.
-    const auto distances = sum(square(points(all, newaxis) - centres), 2); // (rows, k)
-    const auto is_member = labels == kiln::arange(k)(all, newaxis);        // (k, rows)
+    // These are expressions: nothing runs here, and each use reads the present centres and labels, as live()
+    // says.
+    const auto distances = sum(square(points(all, newaxis) - centres), 2).live(); // (rows, k)
+    const auto is_member = (labels == kiln::arange(k)(all, newaxis)).live();      // (k, rows)
     const auto sizes = sum(is_member, 1, kiln::keepdims);
     const auto totals = sum(where(is_member(all, all, newaxis), points, 0), 1);
 

@@ -16,7 +16,8 @@ int main(int argc, char** argv) try {
     auto weights = kiln::zeros<float>({10, 64});
     auto biases = kiln::zeros<float>({10});
     const auto scores = [&](kiln::slice rows) { return sum(images(rows, newaxis) * weights, 2) + biases; };
-    const auto training = scores(seen);
+    // Each pass reads the present weights.
+    const auto training = scores(seen).live();
     const auto odds = exp(training - max(training, {1}, keepdims));
     const auto chances = odds / sum(odds, 1, keepdims); // (rows, 10)
 

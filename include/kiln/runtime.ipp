@@ -18,6 +18,7 @@
 #include <kiln/runtime/transfer/copy.ipp>
 #include <kiln/runtime/transfer/fill.ipp>
 #include <kiln/runtime/transfer/pinned_range.ipp>
+#include <kiln/runtime/watch/watching.ipp>
 
 #include <kiln/jit/kernel.ipp>
 #include <kiln/jit/kernel_module.ipp>

@@ -27,9 +27,9 @@ struct plan_of final : detail::memoryless_executor {
     explicit plan_of(const std::vector<detail::assignment>& statement) : memoryless_executor({}) {
         detail::planner{}.run(statement, false, *this);
     }
-    detail::node_ptr temporary(detail::dtype type, const shape& extents) override {
+    detail::node_ptr temporary(detail::dtype type, const shape& extents, std::string_view reason) override {
         temporaries.push_back(detail::checked_size("temporary", extents));
-        return memoryless_executor::temporary(type, extents);
+        return memoryless_executor::temporary(type, extents, reason);
     }
     void note(const detail::program& code, const detail::schedule&) override { kernels.push_back(code); }
 };

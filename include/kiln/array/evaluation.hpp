@@ -30,6 +30,20 @@ requires(sizeof...(A) > 0) std::string explain(const A&... sources) {
     return detail::explain(nodes);
 }
 
+/// The type of `brief`.
+struct brief_t {};
+
+/// Asks `explain` for its short form.
+inline constexpr brief_t brief;
+
+/// A line for each kernel, with its family, its bytes, and why it stores what is not a result. It runs
+/// nothing, and so does not wait; it throws as the long form does.
+template <array_like... A>
+requires(sizeof...(A) > 0) std::string explain(brief_t, const A&... sources) {
+    const std::array<detail::node_ptr, sizeof...(A)> nodes{node_of(sources)...};
+    return detail::explain(nodes, true);
+}
+
 namespace detail {
 
 template <element... T>

@@ -29,6 +29,10 @@ public:
         detail::require_writable<std::conditional_t<true, expr, X>>();
     }
 
+    /// The same expression, marked as meant to see later writes to its arrays, so that `KILN_CHECK=stale`
+    /// passes over it. It does not throw or wait.
+    expr live() const { return expr{marked_live(node_of(*this))}; }
+
     template <subscript... S>
     expr operator()(const S&... subscripts) const {
         return this->template subscripted<expr>(subscripts...);

@@ -35,10 +35,12 @@ inline void copy_texels(const image& texels, const region& packed, use on_image)
         {{texels.anchor.get(), on_image}, {packed.owner, on_image == use::write ? use::read : use::write}}};
     if (active_recorder) return active_recorder->add_copy(where, accesses, copy);
     stream_state& stream = stream_for(where);
-    submit(stream, accesses, [&] {
-        const cuda_driver& driver = *where.native.driver;
-        driver.check(driver.copy_3d(&copy, stream.handle()), "copying a surface's elements");
-    });
+    submit(stream, accesses,
+           [&] {
+               const cuda_driver& driver = *where.native.driver;
+               driver.check(driver.copy_3d(&copy, stream.handle()), "copying a surface's elements");
+           },
+           {"copy", 0});
 }
 
 KILN_API image make_image(std::string_view operation, texel_format format, const shape& extents,

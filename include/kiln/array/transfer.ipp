@@ -91,6 +91,7 @@ KILN_API void download_item(const node_ptr& source, void* target) {
             fmt::format("item: shape {} has {} elements, not one; index or reduce it, or use to_vector",
                         to_string(source->extents), source->size));
     }
+    const watched_call call;
     if (is_in_memory(*source)) return download(source, target);
 
     // The kernel writes straight to pinned memory, which saves a copy's latency.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/core/callback.hpp>
 #include <kiln/core/chrono.hpp>
 #include <kiln/core/error.hpp>
 #include <kiln/core/format.hpp>
@@ -138,5 +139,23 @@ public:
 private:
     std::string draft_;
 };
+
+/// Has `write` fill a draft, and puts that in the place of a user's file.
+inline void save_file(std::string_view operation, const std::string& path, callback<replacing_file&> write) {
+    const file named{operation, path};
+    // Renaming replaces whatever has the name, so a link is followed first, and only a plain file is
+    // replaced.
+    const std::string target = named.behind_links();
+    struct stat existing {};
+    const bool exists = ::stat(target.c_str(), &existing) == 0;
+    if (exists && !S_ISREG(existing.st_mode)) named.fail("it exists and is not a regular file");
+    if (exists && ::access(target.c_str(), W_OK) != 0) named.fail("it is read-only");
+
+    replacing_file output{operation, target, 0666};
+    if (exists) output.set_permissions(existing.st_mode & 0777U);
+    write(output);
+    output.flush_to_disk();
+    output.publish();
+}
 
 } // namespace kiln::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/core/call_site.hpp>
 #include <kiln/core/callback.hpp>
 
 #include <sched.h>
@@ -32,8 +33,9 @@ inline std::size_t usable_cores() {
 inline void run_shares(std::size_t shares, callback<std::size_t> work) {
     if (shares <= 1) return work(std::size_t{0});
     std::vector<std::exception_ptr> failures(shares);
-    const auto guarded = [&, shared_work = enclosing_work](std::size_t share) {
+    const auto guarded = [&, shared_work = enclosing_work, shared_call = current_call](std::size_t share) {
         enclosing_work = shared_work;
+        current_call = shared_call;
         try {
             work(share);
         } catch (...) {

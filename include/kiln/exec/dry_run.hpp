@@ -2,6 +2,7 @@
 
 #include <kiln/exec/cuda/scheduler.hpp>
 #include <kiln/plan/planner.hpp>
+#include <kiln/plan/traffic.hpp>
 #include <kiln/rewrite/simplifier.hpp>
 #include <kiln/rewrite/survey.hpp>
 
@@ -10,7 +11,7 @@ namespace kiln::detail {
 /// For plans that are not run: its temporaries have a shape and no memory.
 class memoryless_executor : public executor {
 public:
-    node_ptr temporary(dtype type, const shape& extents) override {
+    node_ptr temporary(dtype type, const shape& extents, std::string_view) override {
         // Distinct offsets keep two of them from being taken for parts of one array.
         const layout place = row_major(extents, ++temporaries_ % 4096 << 44U);
         return make_leaf({{}, place}, type, extents, checked_size("evaluate", extents), nullptr);
@@ -59,6 +60,8 @@ public:
         std::string summary;
         /// Nothing for a stencil, a routine or a fed pass.
         std::optional<any_schedule> plan;
+        /// For the short form of explain.
+        std::string brief;
     };
 
     std::vector<launch> launches;
@@ -69,7 +72,7 @@ public:
         std::vector<node_ptr> targets;
         std::vector<assignment> statement;
         for (const node_ptr& each : values) {
-            targets.push_back(temporary(each->type, each->extents));
+            targets.push_back(memoryless_executor::temporary(each->type, each->extents, {}));
             statement.push_back({targets.back().get(), each.get()});
         }
         rules = rewrite_and_plan(statement, true);
@@ -80,8 +83,29 @@ public:
     }
 
 private:
+    /// A temporary is asked for just before the kernel that writes it.
+    node_ptr temporary(dtype type, const shape& extents, std::string_view reason) override {
+        stored_ += fmt::format("; stores {} {}, because {}", name_of(type), to_string(extents), reason);
+        return memoryless_executor::temporary(type, extents, reason);
+    }
+
+    std::string brief_of(std::string_view family, const shape& extents, std::int64_t bytes) {
+        return fmt::format("{} over {}, {} bytes{}", family, to_string(extents), bytes,
+                           std::exchange(stored_, {}));
+    }
+
+    static std::int64_t bytes_in(std::span<const node* const> arrays) {
+        std::int64_t total = 0;
+        for (const node* each : arrays)
+            total += each ? each->size * static_cast<std::int64_t>(bytes_of(each->type)) : 0;
+        return total;
+    }
+
     void note(const program& kernel, const schedule& plan) override {
-        launches.push_back({plan.write(kernel), plan.summary(kernel), {}});
+        launches.push_back({plan.write(kernel),
+                            plan.summary(kernel),
+                            {},
+                            brief_of(plan.name, kernel.extents, traffic_of(kernel))});
     }
 
     void run(const program& kernel) override {
@@ -94,9 +118,11 @@ private:
         std::string shapes;
         for (const node* each : operands)
             shapes += (shapes.empty() ? "" : " and ") + to_string(each->extents);
-        launches.push_back({{std::string{call.library}, {}, {}},
-                            fmt::format("from {} to {}", shapes, to_string(result.extents)),
-                            {}});
+        launches.push_back(
+            {{std::string{call.library}, {}, {}},
+             fmt::format("from {} to {}", shapes, to_string(result.extents)),
+             {},
+             brief_of(call.library, result.extents, bytes_in(operands) + bytes_in(std::array{&result}))});
     }
 
     void run_pass(const fed_pass& pass, const program& code, std::span<const node* const> results) override {
@@ -104,8 +130,11 @@ private:
         launches.push_back({{std::string{pass.name}, {}, {}},
                             fmt::format("over {}, in order along {} elements, storing {} of its results",
                                         to_string(code.extents), code.reduced_size(), stored),
-                            {}});
+                            {},
+                            brief_of(pass.name, code.extents, traffic_of(code) + bytes_in(results))});
     }
+
+    std::string stored_;
 };
 
 } // namespace kiln::detail

@@ -29,6 +29,9 @@ void refuse_new_storage(std::string_view operation, const node_ptr& array);
 void check_move(const node_ptr& source, const node_ptr& target);
 
 /// The kernels that evaluating the nodes would run on a GPU, with their source. Runs and allocates nothing.
-std::string explain(std::span<const node_ptr> values);
+std::string explain(std::span<const node_ptr> values, bool is_brief = false);
+
+/// For KILN_CHECK=nan, and a result that no statement has made.
+void check_for_nan(std::string_view maker, std::initializer_list<const node*> inputs, const node& result);
 
 } // namespace kiln::detail

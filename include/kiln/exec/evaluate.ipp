@@ -2,6 +2,7 @@
 
 #include <kiln/core/config.hpp>
 #include <kiln/exec/batch/batch.hpp>
+#include <kiln/exec/checks.hpp>
 #include <kiln/exec/evaluate.hpp>
 
 namespace kiln::detail {
@@ -12,8 +13,18 @@ inline void require_elements(std::string_view operation, const node& value) {
 
 inline void run_or_queue(statement_runner& runner, std::span<const assignment> statement, bool are_new,
                          context_state& where) {
-    batch* queued = open_batch();
-    if (!queued || !queued->queue(statement, are_new, where)) runner.run(statement, are_new, where);
+    const auto run = [&] {
+        batch* queued = open_batch();
+        if (!queued || !queued->queue(statement, are_new, where)) runner.run(statement, are_new, where);
+    };
+    is_watching() ? run_checked(statement, are_new, run) : run();
+}
+
+KILN_API void check_for_nan(std::string_view maker, std::initializer_list<const node*> inputs,
+                            const node& result) {
+    const std::optional<std::int64_t> first =
+        nan_search::is_wanted() ? nan_search::first_in(result) : std::nullopt;
+    if (first && !nan_search::finds_any_beneath(inputs)) nan_search::report(maker, result.extents, *first);
 }
 
 KILN_API context_state& context_for(std::string_view operation, std::span<const node_ptr> values) {
@@ -121,17 +132,30 @@ KILN_API void assign_with_shape(node_ptr& array, const node_ptr& value) {
 KILN_API void feed(std::span<const node_ptr> values, const shape& extents, axis_set walked,
                    context_state& where, program_consumer consume) {
     for (const node_ptr& each : values) require_elements("eval", *each);
+    const watched_call call;
+    for (std::size_t i = 0; is_watching(nan_check | stale_check) && i < values.size(); ++i) {
+        if (is_watching(stale_check)) warn_of_stale_terms({values[i].get()});
+        // The algorithm would not store these values, so a NaN among them could pass unseen.
+        if (nan_search::is_wanted() && values[i]->arity > 0 && is_inexact(values[i]->type))
+            evaluate(values[i]);
+    }
     if (batch* queued = open_batch()) queued->make_way(where);
     const per_thread_level<statement_runner> runner;
     runner->feed(values, extents, walked, where, consume);
 }
 
-KILN_API std::string explain(std::span<const node_ptr> values) {
+KILN_API std::string explain(std::span<const node_ptr> values, bool is_brief) {
     for (const node_ptr& each : values) require_elements("explain", *each);
     const context_state& where = context_for("explain", values);
     const dry_run notes{values,
                         where.is_host() ? schedule_limits{} : per_thread<launcher>::get().limits_for(where)};
     const std::vector<dry_run::launch>& launches = notes.launches;
+    if (is_brief) {
+        std::string lines;
+        for (std::size_t i = 0; i < launches.size(); ++i)
+            lines += fmt::format("{}. {}\n", i + 1, launches[i].brief);
+        return lines;
+    }
 
     std::string summary = fmt::format("{} kernel{}\n", launches.size(), launches.size() == 1 ? "" : "s");
     std::string sources;

@@ -7,6 +7,7 @@
 #include <kiln/exec/host/contraction_pieces.hpp>
 #include <kiln/exec/host/interpreter.hpp>
 #include <kiln/exec/look_ahead.hpp>
+#include <kiln/plan/traffic.hpp>
 
 namespace kiln::detail {
 
@@ -55,7 +56,9 @@ private:
     }
 
     bool run_if_flat(std::span<const assignment> statement, bool are_new) {
-        if (stream_->context.is_host() || statement.size() != 1 || !flat_.read(statement[0], are_new))
+        // A profile wants the bytes of a program.
+        if (stream_->context.is_host() || statement.size() != 1 || is_watching() ||
+            !flat_.read(statement[0], are_new))
             return false;
         kernels().run(flat_, *stream_, [this] { compile_the_rest(); });
         return true;
@@ -85,7 +88,7 @@ private:
         notes.compile();
     }
 
-    node_ptr temporary(dtype type, const shape& extents) override {
+    node_ptr temporary(dtype type, const shape& extents, std::string_view) override {
         return make_array("evaluate", type, extents, context{stream_->context});
     }
 
@@ -112,6 +115,7 @@ private:
     void run_on_host(const program& kernel) {
         const auto launch = [this](const program& piece) {
             list_accesses(piece, accesses_);
+            if (is_watching() && !active_recorder) bytes_of_next_work = traffic_of(piece);
             launch_on_host(
                 *stream_, accesses_, [](const program& code) { interpreter{code}.run(); }, piece);
         };

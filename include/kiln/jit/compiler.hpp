@@ -4,6 +4,7 @@
 #include <kiln/driver/nvrtc_library.hpp>
 #include <kiln/jit/module_header.hpp>
 #include <kiln/runtime/device/stats.hpp>
+#include <kiln/runtime/device/watching.hpp>
 
 #include <algorithm>
 #include <memory>
@@ -118,6 +119,7 @@ private:
                                             fetch(nvrtc_.log_size, nvrtc_.log).c_str()));
         }
         ++counters.compiles;
+        count_if_profiled(counted::compile);
         // A virtual architecture gives no cubin.
         compiled_program compiled{fetch(nvrtc_.cubin_size, nvrtc_.cubin), {}};
         if (compiled.image.empty()) compiled.image = fetch(nvrtc_.ptx_size, nvrtc_.ptx);

@@ -30,7 +30,7 @@ inline void launch(stream_state& stream, const loaded_kernel& kernel, const laun
         if (waits_after_launch())
             driver.check(driver.stream_synchronize(stream.handle()), "running kernel " + kernel.name);
     };
-    submit(stream, accesses, enqueue, takes);
+    submit(stream, accesses, enqueue, {kernel.name}, takes);
     counters.launches.fetch_add(1, std::memory_order_relaxed);
 }
 
@@ -41,8 +41,8 @@ inline void launch_generated(stream_state& stream, const loaded_kernel& kernel, 
     // So many blocks keep the GPU busy while the host goes on.
     constexpr unsigned most_blocks_held = 1U << 15U;
     const auto is_private = [](const access& each) { return !each.memory || each.memory->is_private(); };
-    if (batching.stream == &stream && !active_recorder && size.grid[0] <= most_blocks_held &&
-        std::ranges::all_of(accesses, is_private)) {
+    if (batching.stream == &stream && !active_recorder && !is_watching() &&
+        size.grid[0] <= most_blocks_held && std::ranges::all_of(accesses, is_private)) {
         submit_later(stream, accesses, {&kernel, size, overlaps_start(stream, takes)}, first, second);
         counters.launches.fetch_add(1, std::memory_order_relaxed);
     } else {
@@ -59,7 +59,7 @@ void launch_on_host(stream_state& stream, std::span<access> accesses, Work work,
         return active_recorder->add_host_step(stream.context, accesses, {.kernels = 1},
                                               [work, arguments...]() mutable { work(arguments...); });
     }
-    submit(stream, accesses, [&] { work(arguments...); });
+    submit(stream, accesses, [&] { work(arguments...); }, {"loop"});
     counters.launches.fetch_add(1, std::memory_order_relaxed);
 }
 

@@ -60,7 +60,7 @@ public:
     }
 
     void log(std::string_view name, std::string_view what, std::string_view source) const {
-        if (environment("KILN_LOG") != "kernels") return;
+        if (!is_logged("kernels")) return;
         fmt::print(stderr, "kiln: {} for {}: {}\n{}\n", name, nvrtc_ ? nvrtc_->target() : "this GPU", what,
                    source);
     }

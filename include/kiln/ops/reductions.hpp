@@ -219,22 +219,23 @@ static $R finish(state best, long long, double) { return best.position; }
     static state combine(state a, state b) {
         return (a.position < b.position ? !beats(b.value, a.value) : beats(a.value, b.value)) ? a : b;
     }
+    static bool is_rival(T value, T best) { return !(seeks_least ? value > best : value < best); }
+    static bool has_rival(const T* x, std::size_t count, T best) {
+        return fold_in_ways<32>(
+                   count, 0, [=](std::size_t i) { return -int{is_rival(x[i], best)}; }, std::bit_or{}) != 0;
+    }
     /// Finds the best value, and then looks closely only at the stretches that hold it, or NaN.
     static state of_block(const T* x, const std::int64_t* positions, std::size_t count) {
         constexpr std::size_t stretch = 64;
         const T extreme = fold_in_ways<stretch>(
             count, identity().value, [=](std::size_t i) { return x[i]; },
             [](T a, T b) { return (seeks_least ? b < a : b > a) ? b : a; });
-        const auto is_rival = [=](T value) { return !(seeks_least ? value > extreme : value < extreme); };
         state best = identity();
         for (std::size_t first = 0; first < count; first += stretch) {
-            int rivals = first + stretch > count;
-            if (rivals == 0) {
-#pragma GCC unroll 1
-                for (std::size_t i = 0; i < stretch; ++i) rivals += is_rival(x[first + i]);
-            }
-            for (std::size_t i = first; rivals > 0 && i < std::min(first + stretch, count); ++i) {
-                if (is_rival(x[i])) best = combine(best, lift(x[i], positions[i]));
+            const std::size_t end = std::min(first + stretch, count);
+            if (!has_rival(x + first, end - first, extreme)) continue;
+            for (std::size_t i = first; i < end; ++i) {
+                if (is_rival(x[i], extreme)) best = combine(best, lift(x[i], positions[i]));
             }
         }
         return best;
@@ -338,6 +339,17 @@ struct host_reduction {
         return nullptr;
     }
 
+    static constexpr decltype(reduction::host_may_change) may_change() {
+        if constexpr (requires { &Reduction::has_rival; }) {
+            return [](const void* held, const void* values, std::size_t count) {
+                const auto* elements = static_cast<const typename Reduction::parameter*>(values);
+                return with_best_vectors(
+                    [=, best = read(held).value] { return Reduction::has_rival(elements, count, best); });
+            };
+        }
+        return nullptr;
+    }
+
     static void combine(const reduction&, void* states, const void* others, std::size_t count) {
         const auto* first = static_cast<const std::byte*>(others);
         combine_into(static_cast<state*>(states), count,
@@ -396,6 +408,7 @@ inline constexpr reduction reduction_for{
     .host_combine = &host_reduction<Reduction>::combine,
     .host_finish = &host_reduction<Reduction>::finish,
     .host_accumulate_four = host_reduction<Reduction>::accumulate_four(),
+    .host_may_change = host_reduction<Reduction>::may_change(),
     .combines_lifted = Reduction::combines_lifted};
 
 } // namespace kiln::detail

@@ -84,7 +84,8 @@ private:
             array_operand& input = *waiting_.back();
             waiting_.pop_back();
             const array_operand original = input;
-            input = elements_of(*copies_.emplace_back(target.temporary(input.type, extents)));
+            input = elements_of(
+                *copies_.emplace_back(target.temporary(input.type, extents, "a target overlaps this input")));
             input.place = packed_like(code, original);
             copying_.add(output{copying_.add(on_own_axes(code, original)), on_own_axes(code, input)});
         }

@@ -43,6 +43,9 @@ node_ptr make_counter(std::string_view operation, const shape& extents, const la
 /// Broadcasts the operands, and moves them into the new node. They have the operation's parameter types.
 node_ptr make_call(const operation& function, std::span<node_ptr> operands);
 
+/// The same value, which KILN_CHECK=stale passes over.
+node_ptr marked_live(const node_ptr& value);
+
 /// The shape to which the values and `extents` broadcast.
 shape broadcast_of(std::string_view operation, shape extents, std::span<const node_ptr> values);
 

@@ -3,6 +3,7 @@
 #include <kiln/core/config.hpp>
 #include <kiln/plan/node_data.hpp>
 #include <kiln/runtime/order/stream_state.hpp>
+#include <kiln/runtime/watch/write_log.hpp>
 
 #include <cstring>
 
@@ -109,6 +110,16 @@ KILN_API node_ptr make_counter(std::string_view operation, const shape& extents)
 
 KILN_API node_ptr make_counter(std::string_view operation, const shape& extents, const layout& place) {
     return make_leaf({{}, place, true}, dtype::i64, extents, checked_size(operation, extents), nullptr);
+}
+
+KILN_API void note_birth(node& made) { made.birth = {users_line(), write_log::shared().now()}; }
+
+KILN_API node_ptr marked_live(const node_ptr& value) {
+    if (!is_watching(stale_check) || value->arity == 0) return value;
+    node_ptr marked = without_operands(*value);
+    for (node* each : value->inputs()) attach("live", *marked, node_ptr::share(each));
+    marked->birth.is_live = true;
+    return marked;
 }
 
 KILN_API shape broadcast_of(std::string_view operation, shape extents, std::span<const node_ptr> values) {

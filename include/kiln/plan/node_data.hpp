@@ -91,6 +91,14 @@ struct node {
     /// Only leaves, scalars and calls that take no bundle, from here down.
     bool is_plain = true;
 
+    /// For KILN_CHECK=stale: where and when an array became one of its operands.
+    struct {
+        const call_site* site = nullptr;
+        std::uint64_t time = 0;
+        /// The user wants all beneath it to be read anew.
+        bool is_live = false;
+    } birth;
+
     template <class Role>
     const Role* as() const noexcept {
         return std::get_if<Role>(&role);
@@ -127,6 +135,7 @@ node_ptr make_node(Role role, dtype type, const shape& extents, std::int64_t siz
     made->arity = 0;
     made->height = 0;
     made->traced_in = 0;
+    made->birth = {};
     made->is_flat = true;
     made->is_plain = std::is_same_v<Role, node::leaf> || std::is_same_v<Role, scalar_value> ||
                      std::is_same_v<Role, node::call>;
@@ -155,7 +164,11 @@ inline context_state* common_context(std::string_view operation, context_state* 
     return a ? a : b;
 }
 
+void note_birth(node& made);
+
 inline void attach(std::string_view operation, node& parent, node_ptr operand) {
+    if (is_watching(stale_check) && is_in_memory(*operand)) [[unlikely]]
+        note_birth(parent);
     parent.context = common_context(operation, parent.context, operand->context);
     parent.height = std::max(parent.height, operand->height + 1);
     parent.traced_in = std::max(parent.traced_in, operand->traced_in);

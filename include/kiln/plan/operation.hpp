@@ -134,6 +134,8 @@ struct reduction {
     /// quicker.
     void (*host_accumulate_four)(const void* values, std::int64_t pitch, std::size_t count, void* states,
                                  bool starts) = nullptr;
+    /// Whether some elements could change a state. Null unless asking is far quicker than folding them.
+    bool (*host_may_change)(const void* state, const void* values, std::size_t count) = nullptr;
     /// The bytes of a user's identity. They are `$identity` in the device code.
     std::string_view identity{};
     /// The device code also has `combine_lifted<count>(states)`, which is quicker than combining them in

@@ -83,7 +83,8 @@ private:
         readers_.find(statement);
         for (std::size_t i = 0; i < first.size(); ++i) {
             if (readers_.has_target_to_itself(i)) continue;
-            temporaries[i] = executor_->temporary(first[i].value->type, first[i].value->extents);
+            temporaries[i] = executor_->temporary(first[i].value->type, first[i].value->extents,
+                                                  "another assignment uses its target");
             first[i].target = temporaries[i].get();
         }
         run_in_place(first, true);
@@ -159,12 +160,16 @@ private:
             for (std::size_t i = 0; i < next.count; ++i) {
                 auto& [target, value] = next.items[i];
                 target = claim_target(*value, [](const node&) { return true; });
-                if (!target) target = (results[i] = executor_->temporary(value->type, value->extents)).get();
+                if (!target) target = (results[i] = temporary_for(*value)).get();
             }
             if (!is_empty) write(next.all());
             for (std::size_t i = 0; i < next.count; ++i)
                 stages_.finish(*next.items[i].value, std::move(results[i]));
         }
+    }
+
+    node_ptr temporary_for(const node& stage) const {
+        return executor_->temporary(stage.type, stage.extents, stages_.reason_for(stage));
     }
 
     /// Or demands an operand that it lacks.
@@ -181,7 +186,7 @@ private:
                        return may_overlap(*each, place);
                    });
         });
-        node_ptr result = target ? node_ptr{} : executor_->temporary(stage.type, stage.extents);
+        node_ptr result = target ? node_ptr{} : temporary_for(stage);
         executor_->run_routine(*stage.as<node::routine>(), operands, target ? *target : *result);
         stages_.finish(stage, std::move(result));
     }
@@ -209,8 +214,7 @@ private:
         for (const node* each : wanted) {
             const std::size_t i = each->as<node::fed>()->result;
             targets[i] = claim_target(*each, suits);
-            if (!targets[i])
-                targets[i] = (results[i] = executor_->temporary(each->type, each->extents)).get();
+            if (!targets[i]) targets[i] = (results[i] = temporary_for(*each)).get();
         }
         dispatch(code_, [&](const program& last) { executor_->run_pass(pass, last, targets); });
         for (const node* each : wanted) stages_.finish(*each, results[each->as<node::fed>()->result]);
@@ -341,7 +345,8 @@ private:
 
         std::array<node_ptr, program::max_outputs> temporaries;
         for (std::size_t i = 0; i < work.size(); ++i) {
-            temporaries[i] = executor_->temporary(work[i].target->type, work[i].target->extents);
+            temporaries[i] = executor_->temporary(work[i].target->type, work[i].target->extents,
+                                                  "its target overlaps an input");
             aim(i, {temporaries[i].get(), work[i].value});
         }
         dispatch();

@@ -278,8 +278,8 @@ struct fed_pass;
 /// What the planner hands its kernels to.
 class executor {
 public:
-    /// An uninitialised row-major array.
-    virtual node_ptr temporary(dtype type, const shape& extents) = 0;
+    /// An uninitialised row-major array. The reason is a literal that follows "stored because".
+    virtual node_ptr temporary(dtype type, const shape& extents, std::string_view reason) = 0;
     /// Runs a program that is not collapsed, and may exceed a kernel's usual bounds, if it is a stencil.
     virtual bool run_if_stencil(const program& kernel) = 0;
     /// No program with this many points or fewer is taken for a stencil.

@@ -120,7 +120,8 @@ private:
     void spill(std::size_t end) {
         for (std::size_t i = start_; i < end; ++i) {
             if (last_use_[i] < end) continue;
-            const node_ptr& held = spilled_[i] = target_.temporary(whole_.steps[i].type(), whole_.extents);
+            const node_ptr& held = spilled_[i] = target_.temporary(whole_.steps[i].type(), whole_.extents,
+                                                                   "the formula is too long for one kernel");
             piece_.outputs.push_back(
                 {translate({value::list::steps, static_cast<std::uint32_t>(i)}), operand_in(*held)});
         }

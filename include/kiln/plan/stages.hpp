@@ -54,6 +54,16 @@ public:
     int level_of(const node& stage) const { return entry_of(stage).level; }
     bool has_one_use(const node& value) const { return entry_of(value).uses == 1; }
 
+    std::string_view reason_for(const node& stage) const {
+        if (stage.as<node::routine>() || stage.as<node::fed>())
+            return "its kernel cannot be fused with later work";
+        if (stage.as<node::store>() || entry_of(stage).is_stored)
+            return "a reshape, a gather or a library needs it in memory";
+        if (stage.as<node::reduce>())
+            return "a reduction of that length and layout does not fuse with its use";
+        return "it is costly, and several kernels, views or points would each compute it";
+    }
+
     /// The unfinished stages that are results of the same work as this one, and itself.
     void for_each_sibling(const node& stage, auto visit) const {
         for (std::size_t next = entry_of(*stage.operands[0]).next_result; next != 0;

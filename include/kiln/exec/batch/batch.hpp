@@ -32,7 +32,7 @@ public:
             lock.lock();
         }
         if (!held_.recording) throw_if_unwritten(window_[count_]);
-        add(are_new, batching.statements);
+        add(are_new, batching.statements, is_watching() ? users_line() : nullptr);
         return true;
     }
 
@@ -174,11 +174,12 @@ private:
     }
 
     /// The statement has been read into the next slot.
-    void add(bool is_new, std::uint64_t number) {
+    void add(bool is_new, std::uint64_t number, const call_site* site) {
         queued_statement& added = window_[count_];
         for_each_storage(added, [&](storage& memory) { join_list_of(*memory.context); });
         added.is_new = is_new;
         added.number = number;
+        added.site = site;
         added.place = ++last_place_;
         held_.hold({window_.data(), ++count_});
     }
@@ -216,13 +217,14 @@ private:
         queued_statement again;
         if (group.store_count != 1 || !reader_.read(group.stores[0], again)) return false;
         const std::uint64_t number = group.members.back().number;
+        const call_site* site = group.members.back().site;
         {
             // Until it is held again, the statement's reads are nodes of this.
             const node_ptr value = group.values[0];
             retire(group);
             count_ = 0;
             window_[0] = std::move(again);
-            add(group.are_new, number);
+            add(group.are_new, number, site);
         }
         held_.release_up_to(last_place_ - 1);
         return true;

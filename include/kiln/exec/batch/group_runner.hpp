@@ -30,7 +30,7 @@ public:
                                   context_state& where, bool builds_all) {
         groups_.clear();
         if (plans_.is_full()) plans_.clear();
-        const bool keeps_plans = !builds_all && !active_recorder && !where.is_host();
+        const bool keeps_plans = !builds_all && !active_recorder && !where.is_host() && !is_watching();
         const schedule_limits limits = where.is_host() ? schedule_limits{} : kernels_.limits_for(where);
         while (queued.size() > staying) {
             fused_group& group = groups_.emplace_back(grouping_.first_group(queued, limits));
@@ -90,6 +90,7 @@ private:
             if (!is_fused) leave_unwritten(group, cause);
             return !is_fused;
         }
+        const watched_call call{group.members.back().site};
         known_plan* known = group.cached && group.cached->plan ? &*group.cached->plan : nullptr;
         try {
             if (known)

@@ -57,6 +57,8 @@ struct queued_statement {
     serial needed_until = forever;
     /// As the user counts.
     std::uint64_t number = 0;
+    /// Null unless kiln was watching.
+    const call_site* site = nullptr;
 
     bool is_reduction() const {
         return terms.back().is == kind::other && others[terms.back().index]->as<node::reduce>();

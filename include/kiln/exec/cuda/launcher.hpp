@@ -7,6 +7,7 @@
 #include <kiln/exec/cuda/scheduler.hpp>
 #include <kiln/jit/launch.hpp>
 #include <kiln/plan/flat_statement.hpp>
+#include <kiln/plan/traffic.hpp>
 
 #include <cstring>
 
@@ -158,6 +159,10 @@ private:
         if (notes) {
             notes->finish_launch(kernel, size, details.takes, arguments.words(), accesses_);
             notes->has_looked_closely = notes->has_looked_closely || plan.form.width > 1;
+        }
+        if constexpr (std::same_as<Operands, program>) {
+            if (is_watching() && !active_recorder && details.job.empty())
+                bytes_of_next_work = traffic_of(operands);
         }
         if (details.job.empty())
             launch_generated(stream, kernel, size, arguments.words(), {}, accesses_, details.takes);

@@ -36,10 +36,15 @@ public:
         }
     }
 
-    void evaluate(std::int64_t first_row, std::int64_t rows) {
+    /// Without `has_positions`, the outputs' positions wait for `load`.
+    void evaluate(std::int64_t first_row, std::int64_t rows, bool has_positions = true) {
         const std::int64_t points = rows * row_length_;
-        for (std::size_t i = 0; i < code_->inputs.size(); ++i)
-            current_[i] = fetch(code_->inputs[i], first_row * row_length_, points, buffer(i));
+        for (std::uint32_t i = 0; i < code_->inputs.size(); ++i) {
+            const auto counts_by_it = [&](const output& each) {
+                return each.takes_position() && each.position == value{value::list::inputs, i};
+            };
+            if (has_positions || std::ranges::none_of(code_->outputs, counts_by_it)) load(i, first_row, rows);
+        }
         const auto found = [&](value used) { return values_of(used); };
         const auto room_for = [&](std::size_t i) {
             return buffer(code_->inputs.size() + code_->scalars.size() + i);
@@ -50,6 +55,11 @@ public:
             else
                 run_call(code_->steps, i, static_cast<std::size_t>(points), found, room_for);
         }
+    }
+
+    void load(std::size_t input, std::int64_t first_row, std::int64_t rows) {
+        current_[input] =
+            fetch(code_->inputs[input], first_row * row_length_, rows * row_length_, buffer(input));
     }
 
     /// One for each point.

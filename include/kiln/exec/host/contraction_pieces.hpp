@@ -41,7 +41,8 @@ private:
 
     /// Of a new array with these extents, which it lacks where they are 1. The strip's axis is its fastest.
     array_operand temporary(dtype type, const shape& extents) {
-        array_operand made = elements_of(*held_.emplace_back(memory_.temporary(type, extents)));
+        array_operand made =
+            elements_of(*held_.emplace_back(memory_.temporary(type, extents, "the host works in pieces")));
         made.place.strides = {};
         std::int64_t stride = 1;
         const auto add = [&](int axis) {

@@ -112,10 +112,16 @@ private:
             const std::int64_t end = std::min(first + segment, length_);
             for (std::int64_t next = first; next < end; next += block_) {
                 const std::int64_t rows = std::min(block_, end - next);
-                mine.values.evaluate(task / segments * length_ + next, rows);
+                const std::int64_t first_row = task / segments * length_ + next;
+                mine.values.evaluate(first_row, rows, false);
                 for (std::size_t i = 0; i < outputs; ++i) {
-                    const auto [values, positions] = operands_of(mine, code_.outputs[i], rows);
-                    mine.trees[i].add(*code_.outputs[i].fold, values, positions, 0, rows);
+                    const output& each = code_.outputs[i];
+                    const std::byte* values =
+                        mine.values.values_of_rows(each.source, each.fold->parameter, rows, 0);
+                    if (!mine.trees[i].may_change(*each.fold, values, rows)) continue;
+                    if (each.takes_position() && each.position.from == value::list::inputs)
+                        mine.values.load(each.position.index, first_row, rows);
+                    mine.trees[i].add(*each.fold, values, operands_of(mine, each, rows).second, 0, rows);
                 }
             }
             if (segments == 1) return finish(mine, task);

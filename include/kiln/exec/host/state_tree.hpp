@@ -34,6 +34,12 @@ public:
         } while (count > 0);
     }
 
+    /// False if adding those elements is known to change nothing.
+    bool may_change(const reduction& function, const std::byte* values, std::int64_t count) const {
+        return depth_ == 0 || !function.host_may_change ||
+               function.host_may_change(stack_.data(), values, static_cast<std::size_t>(count));
+    }
+
     /// Both leave the tree empty.
     state total(const reduction& function) {
         while (depth_ > 1) merge_top(function);

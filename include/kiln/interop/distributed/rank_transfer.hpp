@@ -39,7 +39,7 @@ struct rank_transfer {
     fence_ptr submit_with(Start start) const {
         std::array<access, 2> accesses{{{sent ? storage_of(*sent) : nullptr, use::read},
                                         {received ? storage_of(*received) : nullptr, use::write}}};
-        return submit(stream_for(*any_array().context), accesses, start);
+        return submit(stream_for(*any_array().context), accesses, start, {"communication", 0});
     }
 };
 

@@ -109,7 +109,8 @@ public:
             owner_->is_in_graph = true;
             active_recorder->recorded->kept_alive.insert(owner_);
         }
-        const fence_ptr done = submit_library_call(stream, accesses, [&](CUstream on) {
+        const auto bytes = static_cast<std::int64_t>(region_of(source).bytes + region_of(target).bytes);
+        const fence_ptr done = submit_library_call(stream, accesses, {"cuFFT", 1, bytes}, [&](CUstream on) {
             cufft_.check(cufft_.set_stream(handle_, on), "fft");
             cufft_.check(cufft_.set_workspace(handle_, address_of(workspace.get())), "fft");
             cufft_.check(cufft_.execute(handle_, first_element(source), first_element(target), direction),

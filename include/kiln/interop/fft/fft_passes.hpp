@@ -76,8 +76,10 @@ inline node_ptr host_pass(const node_ptr& signal, const axes& over, dtype to, st
 
 inline node_ptr fft_pass(const node_ptr& signal, const axes& over, dtype to, std::int64_t last_extent,
                          fft_kind kind) {
-    return (context_of(*signal).device().is_host() ? host_pass : cufft_pass)(signal, over, to, last_extent,
-                                                                             kind);
+    node_ptr result = (context_of(*signal).device().is_host() ? host_pass : cufft_pass)(signal, over, to,
+                                                                                        last_extent, kind);
+    if (is_watching(nan_check)) check_for_nan("a transform", {signal.get()}, *result);
+    return result;
 }
 
 /// Removes and returns up to `most` axes from the end of a list.

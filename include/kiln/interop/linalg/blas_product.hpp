@@ -112,7 +112,9 @@ inline void multiply_with_blas(const node_ptr& left, const node_ptr& right, cons
                                     {storage_of(*result), use::write},
                                     {workspace.get(), use::write}}};
     const int type = cuda_type(result->type);
-    submit_library_call(stream, accesses, [&](CUstream on) {
+    const auto bytes =
+        static_cast<std::int64_t>(bytes_of(result->type)) * (left->size + right->size + result->size);
+    submit_library_call(stream, accesses, {"cuBLAS", 1, bytes}, [&](CUstream on) {
         handle->cublas.check(handle->cublas.multiply(
             handle->prepared_for(on, whole(workspace)), first.operation, second.operation, result->extents[2],
             result->extents[1], left->extents[2], blas_scalar(result->type, true), first_element(*right),

@@ -232,7 +232,7 @@ private:
         std::vector<access> accesses{{workspace.get(), use::write},
                                      {storage_of(*statuses_.codes), use::write}};
         for (const node_ptr& each : written) accesses.push_back({storage_of(*each), use::write});
-        submit(stream_, accesses, work);
+        submit(stream_, accesses, work, {statuses_.operation});
     }
 
     void with_cublas(std::initializer_list<node_ptr> written, auto run) const {

@@ -124,9 +124,11 @@ private:
     void for_each_matrix(std::initializer_list<node_ptr> written, callback<std::int64_t> run) const {
         std::vector<access> accesses{{storage_of(*statuses_.codes), use::write}};
         for (const node_ptr& each : written) accesses.push_back({storage_of(*each), use::write});
-        submit(stream_for(statuses_.where), accesses, [&] {
-            for (std::int64_t i = 0; i < statuses_.count; ++i) run(i);
-        });
+        submit(stream_for(statuses_.where), accesses,
+               [&] {
+                   for (std::int64_t i = 0; i < statuses_.count; ++i) run(i);
+               },
+               {statuses_.operation});
     }
 
     /// Given a size of -1, a routine says what it wants. It counts that in an int, so a size that would

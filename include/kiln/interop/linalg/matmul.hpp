@@ -130,7 +130,10 @@ auto matmul(const A& a, const B& b, const matmul_options& options = {}) {
                 astype<T>(kiln::matmul(astype<float>(astype<T>(a)), astype<float>(astype<T>(b))))};
     }
     const detail::matrix_product product{detail::node_as<T>("matmul", a), detail::node_as<T>("matmul", b)};
-    return gpu_array<T>{product.compute(options, detail::multiply_as_statement<T>)};
+    gpu_array<T> result{product.compute(options, detail::multiply_as_statement<T>)};
+    if (detail::is_watching(detail::nan_check))
+        detail::check_for_nan("matmul", {node_of(a).get(), node_of(b).get()}, *node_of(result));
+    return result;
 }
 
 namespace linalg {

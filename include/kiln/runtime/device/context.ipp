@@ -37,8 +37,9 @@ inline context_state& open_context(device target) {
     static std::mutex opening;
     const std::lock_guard lock{opening};
     if (context_state* known = find()) return *known;
-    auto* opened =
-        new context_state{target, target.is_host() ? native_context{} : retain_primary_context(target)};
+    const native_context native = target.is_host() ? native_context{} : retain_primary_context(target);
+    start_watching();
+    auto* opened = new context_state{target, native};
     opened->previous = newest_context;
     newest_context = opened;
     return *opened;
@@ -64,6 +65,7 @@ KILN_API void context::synchronize(wait how) const {
     detail::refuse_while_recording("context::synchronize");
     detail::flush_batch_and_throw();
     if (state_->is_host()) return;
+    detail::count_if_profiled(detail::counted::wait);
     if (how == wait::sleep) state_->fences.sleep_until_idle();
     const detail::active_context cuda{state_->native};
     std::unique_lock no_captures{state_->capture_mutex};

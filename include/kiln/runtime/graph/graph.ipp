@@ -54,13 +54,15 @@ KILN_API void graph::launch() const {
     if (detail::active_recorder) return record_inner_graph(*detail::active_recorder, state_);
 
     detail::stream_state& stream = stream_for(where);
-    submit(stream, state_->accesses, [&] {
-        if (where.is_host()) return run_on_host(*state_);
-        const detail::cuda_driver& driver = *where.native.driver;
-        driver.check(driver.graph_launch(state_->executable, stream.handle()), "launching a graph");
-        if (detail::waits_after_launch())
-            driver.check(driver.stream_synchronize(stream.handle()), "running a graph");
-    });
+    submit(stream, state_->accesses,
+           [&] {
+               if (where.is_host()) return run_on_host(*state_);
+               const detail::cuda_driver& driver = *where.native.driver;
+               driver.check(driver.graph_launch(state_->executable, stream.handle()), "launching a graph");
+               if (detail::waits_after_launch())
+                   driver.check(driver.stream_synchronize(stream.handle()), "running a graph");
+           },
+           {"graph", state_->counts.kernels});
     detail::counters.launches.fetch_add(static_cast<std::uint64_t>(state_->counts.kernels),
                                         std::memory_order_relaxed);
 }

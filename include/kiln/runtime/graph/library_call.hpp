@@ -34,8 +34,10 @@ namespace kiln::detail {
 /// Like submit, for a library's call that allocates nothing and does not wait, which a graph can therefore
 /// hold. The fence is null if one does.
 inline fence_ptr submit_library_call(stream_state& stream, std::span<access> accesses,
-                                     callback<CUstream> enqueue) {
-    if (!active_recorder) return submit(stream, accesses, [&] { enqueue(stream.handle()); });
+                                     const work_label& label, callback<CUstream> enqueue) {
+    if (!active_recorder)
+        return submit(
+            stream, accesses, [&] { enqueue(stream.handle()); }, label);
     record_library_call(*active_recorder, stream.context, accesses, enqueue);
     return {};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/core/environment.hpp>
+#include <kiln/runtime/device/watching.hpp>
 
 #include <memory>
 #include <mutex>
@@ -50,7 +51,7 @@ inline bool waits_after_launch() {
 
 inline bool is_batching() {
     static const bool is_always = environment("KILN_BATCH") == "1";
-    return (batching.open_scopes > 0 || is_always) && !waits_after_launch();
+    return (batching.open_scopes > 0 || is_always) && !waits_after_launch() && !is_watching(nan_check);
 }
 
 inline bool has_queued_work() noexcept { return batching.stream && !batching.is_draining; }

@@ -2,6 +2,7 @@
 
 #include <kiln/runtime/order/locked_accesses.hpp>
 #include <kiln/runtime/order/pending_reads.hpp>
+#include <kiln/runtime/order/watched_work.hpp>
 
 namespace kiln::detail {
 
@@ -20,7 +21,7 @@ inline void follow_batches(std::span<const access> accesses) {
 /// active recorder instead.
 template <class Enqueue>
 fence_ptr submit(stream_state& stream, std::span<access> accesses, Enqueue enqueue,
-                 duration takes = duration::any) {
+                 const work_label& label = {}, duration takes = duration::any) {
     refuse_while_recording("calling another library");
     stream.context.native.require_same_process();
     stream.refuse_if_captured();
@@ -30,15 +31,21 @@ fence_ptr submit(stream_state& stream, std::span<access> accesses, Enqueue enque
     stream.launch_held();
     locked.order(stream);
 
+    const auto enqueue_and_tell = [&] {
+        if (is_watching()) [[unlikely]]
+            enqueue_watched(stream, {locked.begin(), locked.end()}, label, enqueue);
+        else
+            enqueue();
+    };
     fence_ptr done;
     if (stream.context.is_host()) {
         const host_work running{{locked.begin(), locked.end()}};
-        enqueue();
+        enqueue_and_tell();
     } else {
         const active_context cuda{stream.context.native};
         if (takes != duration::brief) cuda->check(stream.close_run(), "recording an event");
         try {
-            enqueue();
+            enqueue_and_tell();
             done = stream.mark(takes);
         } catch (...) {
             // Some of the work may be queued with no fence to track it.

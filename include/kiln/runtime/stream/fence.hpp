@@ -2,6 +2,7 @@
 
 #include <kiln/core/per_thread.hpp>
 #include <kiln/runtime/device/native_context.hpp>
+#include <kiln/runtime/device/watching.hpp>
 #include <kiln/runtime/stream/event.hpp>
 #include <kiln/runtime/stream/launch_queue.hpp>
 
@@ -105,6 +106,7 @@ struct fence {
 
     void synchronize() {
         if (was_seen_done.load(std::memory_order_acquire)) return;
+        count_if_profiled(counted::wait);
         const active_context cuda{context};
         cuda->check(cuda->event_synchronize(recorded()), "waiting for the device");
         note_done();

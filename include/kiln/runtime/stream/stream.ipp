@@ -56,6 +56,7 @@ KILN_API void stream::synchronize(kiln::wait how) const {
     if (state_->context.is_host()) return;
     state_->refuse_if_captured();
     if (how == kiln::wait::sleep) return record().synchronize(how);
+    detail::count_if_profiled(detail::counted::wait);
     const detail::active_context cuda{state_->context.native};
     cuda->check(cuda->stream_synchronize(state_->handle()), "waiting for a stream");
     detail::lingering_owners::release_finished();

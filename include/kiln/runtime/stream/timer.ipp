@@ -3,6 +3,7 @@
 #include <kiln/core/config.hpp>
 #include <kiln/runtime/order/recording.hpp>
 #include <kiln/runtime/order/stream_state.hpp>
+#include <kiln/runtime/stream/timed_event.hpp>
 #include <kiln/runtime/stream/timer.hpp>
 
 namespace kiln {
@@ -14,13 +15,8 @@ inline std::shared_ptr<CUevent_st> record_timestamp(const stream_state& stream) 
     if (context.is_host()) return nullptr;
     stream.refuse_if_captured();
     const active_context cuda{context};
-    CUevent handle = nullptr;
-    cuda->check(cuda->event_create(&handle, CU_EVENT_DEFAULT), "creating a timer");
-    std::shared_ptr<CUevent_st> owned{
-        handle, [&context](CUevent unused) {
-            quietly(context, [&](const cuda_driver& driver) { driver.event_destroy(unused); });
-        }};
-    cuda->check(cuda->event_record(handle, stream.handle()), "recording a timer");
+    std::shared_ptr<CUevent_st> owned = new_timed_event(context);
+    cuda->check(cuda->event_record(owned.get(), stream.handle()), "recording a timer");
     return owned;
 }
 
@@ -35,6 +31,7 @@ KILN_API std::chrono::duration<double> timer::elapsed() const {
     const auto stop = detail::record_timestamp(state_of(stream_));
     const detail::active_context cuda{state_of(stream_).context.native};
     float milliseconds = 0;
+    detail::count_if_profiled(detail::counted::wait);
     cuda->check(cuda->event_synchronize(stop.get()), "waiting for a timer");
     cuda->check(cuda->event_elapsed(&milliseconds, start_.get(), stop.get()), "reading a timer");
     return std::chrono::duration<double, std::milli>{milliseconds};

@@ -29,7 +29,7 @@ inline fence_ptr queue_copy(stream_state& stream, const region& source, const re
                                      source.bytes, stream.handle()),
                          "copying memory");
         },
-        takes);
+        moving("copy", 2 * source.bytes), takes);
 }
 
 /// Moves data between pageable memory and a GPU, all but the smallest uploads through pinned chunks. One core
@@ -80,7 +80,7 @@ private:
                          "copying memory");
         };
         access written{target_.owner, use::write};
-        submit(stream_, {&written, 1}, enqueue, duration::brief);
+        submit(stream_, {&written, 1}, enqueue, moving("copy", 2 * source_.bytes), duration::brief);
     }
 
     static region part_of(const region& all, std::size_t chunk) {
@@ -151,6 +151,7 @@ KILN_API void check_copy(const region& source, const region& target, std::size_t
 }
 
 KILN_API event copy_memory(region source, region target, std::size_t element_bytes, host_side mode) {
+    const watched_call call;
     // A pinned_vector's accessors guard it against a running copy, but a plain range inside one has no guard.
     const bool is_source_guarded = source.owner != nullptr;
     source = with_pinned_owner(source);

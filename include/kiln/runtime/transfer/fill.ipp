@@ -85,9 +85,12 @@ KILN_API void fill_memory(const region& target, const void* pattern, std::size_t
     const std::span repeated{static_cast<const std::byte*>(pattern), pattern_bytes};
     if (active_recorder) return record_fill(*active_recorder, stream.context, target, repeated);
     access written{target.owner, use::write};
-    submit(stream, {&written, 1}, [&] {
-        stream.context.is_host() ? fill_on_host(target, repeated) : queue_fill(stream, target, repeated);
-    });
+    submit(
+        stream, {&written, 1},
+        [&] {
+            stream.context.is_host() ? fill_on_host(target, repeated) : queue_fill(stream, target, repeated);
+        },
+        moving("fill", target.bytes));
 }
 
 KILN_API void fill_memory(const region& target, const void* pattern, std::size_t pattern_bytes) {

@@ -1,0 +1,6 @@
+#pragma once
+
+// Which lines of a scope took the time. It needs nlohmann/json, as in Debian's nlohmann-json3-dev.
+
+#include <kiln/io/profile.hpp>
+#include <kiln/kiln.hpp>
