@@ -104,7 +104,7 @@ void add_real(report& results, const settings& run, std::string_view filter) {
     constexpr index million = 1'000'000;
     for (const std::string_view function : {"solve", "inv", "det", "cholesky", "eigh", "svd"}) {
         // The peers make a call for each of these, of milliseconds.
-        const index of_large = function == "svd" ? 50 : function == "eigh" ? 100 : 4000;
+        const index of_large = function == "svd" ? 50 : function == "eigh" ? 200 : 4000;
         add<T>(results, run, filter, function,
                {{4000, 2},
                 {4000, 3},
@@ -119,6 +119,7 @@ void add_real(report& results, const settings& run, std::string_view filter) {
                 {of_large, 128},
                 {1, 2048}});
     }
+    add<T>(results, run, filter, "svd", {{1, 100}, {1, 300}});
     add<T>(results, run, filter, "qr", {{200, 3}, {200, 32}, {1, 2048}});
     add<T>(results, run, filter, "matmul", {{million, 3}, {million, 8}, {100'000, 16}, {1, 2048}});
 }

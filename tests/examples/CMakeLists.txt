@@ -17,3 +17,12 @@ add_device_test(gpu.second_run_compiles_nothing gpu ${CMAKE_COMMAND} -DPROGRAM=$
                 -DDATA=${PROJECT_SOURCE_DIR}/examples/data/digits.npy -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/second_run
                 -P ${CMAKE_CURRENT_SOURCE_DIR}/second_run.cmake)
 set_tests_properties(gpu.second_run_compiles_nothing PROPERTIES SKIP_REGULAR_EXPRESSION "skipped: the host device")
+
+# They read some expressions anew on purpose, and say so.
+set(data ${PROJECT_SOURCE_DIR}/examples/data)
+foreach(command "kmeans;${data}/digits.npy" "logistic_regression;${data}" "n_body;300" "picture;checked.ppm;200"
+                "mandelbrot;checked.ppm;100" "lattice_boltzmann;checked.ppm;48;3")
+    list(POP_FRONT command name)
+    add_device_test(checked.${name} host env KILN_CHECK=stale $<TARGET_FILE:${name}> ${command})
+    set_tests_properties(checked.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "this evaluates")
+endforeach()

@@ -90,7 +90,7 @@ TEST_CASE("an unknown check is an error, and an unknown log a warning") {
     CHECK(contains(refused.output, "KILN_CHECK: 'nam' is unknown; give nan, stale"));
     CHECK(warned.succeeded);
     CHECK(warned.lines_with("is unknown; give any of kernels, launches and profile").size() == 1);
-    CHECK(quiet.lines_with("kiln: ").empty());
+    CHECK(quiet.lines_with("watch_test").empty());
 }
 
 TEST_CASE("ways to NaN", "[.nan]") {
@@ -132,6 +132,7 @@ TEST_CASE("expressions that outlive writes", "[.stale]") {
     u(slice{4, 8}) = 0;
     eval(first_half);
     eval(meant(slice{1, 3}) * 2);
+    eval(roll(meant, 1));
     add_at(u, kiln::arange(8), u * 2);
     AT("scanned", cumsum(doubled));
 }
@@ -140,7 +141,7 @@ TEST_CASE("KILN_CHECK=stale warns once for each pair of lines, and only of eleme
     const child run{GENERATE("KILN_CHECK=stale", "KILN_BATCH=1 KILN_CHECK=stale"), "stale"};
     INFO(run.output);
     REQUIRE(run.succeeded);
-    const std::vector<std::string> warnings = run.lines_with("kiln: ");
+    const std::vector<std::string> warnings = run.lines_with("this evaluates");
     REQUIRE(warnings.size() == 2);
     for (const char* name : {"built", "written", "used"}) CHECK(contains(warnings[0], run.place(name)));
     for (const char* name : {"copied", "scanned"}) CHECK(contains(warnings[1], run.place(name)));

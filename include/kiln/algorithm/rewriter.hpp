@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/exec/evaluate.hpp>
 #include <kiln/plan/node_data.hpp>
 
 #include <unordered_map>
@@ -17,17 +18,25 @@ public:
     explicit rewriter(Replace replace) : replace_(replace) {}
 
     node_ptr operator()(const node_ptr& source) {
+        // The new calls will not remember the writes so far.
+        if (is_watching(stale_check)) check_for_stale(*source);
+        return remade(source);
+    }
+
+private:
+    node_ptr remade(const node_ptr& source) {
         if (const auto known = done_.find(source.get()); known != done_.end()) return known->second;
         const auto* called = source->as<node::call>();
         if (!called || source->height > deepest_rewritten) return done_[source.get()] = replace_(source);
 
         std::array<node_ptr, max_arity> operands;
         for (std::size_t i = 0; i < source->arity; ++i)
-            operands[i] = (*this)(node_ptr::share(source->operands[i]));
-        return done_[source.get()] = make_call(*called->function, {operands.data(), source->arity});
+            operands[i] = remade(node_ptr::share(source->operands[i]));
+        node_ptr made = make_call(*called->function, {operands.data(), source->arity});
+        made->birth.is_live = source->birth.is_live;
+        return done_[source.get()] = std::move(made);
     }
 
-private:
     Replace replace_;
     std::unordered_map<const node*, node_ptr> done_;
 };

@@ -31,6 +31,8 @@ void check_move(const node_ptr& source, const node_ptr& target);
 /// The kernels that evaluating the nodes would run on a GPU, with their source. Runs and allocates nothing.
 std::string explain(std::span<const node_ptr> values, bool is_brief = false);
 
+/// For KILN_CHECK=stale, and a value that no statement evaluates.
+void check_for_stale(const node& value);
 /// For KILN_CHECK=nan, and a result that no statement has made.
 void check_for_nan(std::string_view maker, std::initializer_list<const node*> inputs, const node& result);
 

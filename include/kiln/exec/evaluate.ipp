@@ -20,6 +20,8 @@ inline void run_or_queue(statement_runner& runner, std::span<const assignment> s
     is_watching() ? run_checked(statement, are_new, run) : run();
 }
 
+KILN_API void check_for_stale(const node& value) { warn_of_stale_terms({&value}); }
+
 KILN_API void check_for_nan(std::string_view maker, std::initializer_list<const node*> inputs,
                             const node& result) {
     const std::optional<std::int64_t> first =
@@ -134,7 +136,7 @@ KILN_API void feed(std::span<const node_ptr> values, const shape& extents, axis_
     for (const node_ptr& each : values) require_elements("eval", *each);
     const watched_call call;
     for (std::size_t i = 0; is_watching(nan_check | stale_check) && i < values.size(); ++i) {
-        if (is_watching(stale_check)) warn_of_stale_terms({values[i].get()});
+        if (is_watching(stale_check)) check_for_stale(*values[i]);
         // The algorithm would not store these values, so a NaN among them could pass unseen.
         if (nan_search::is_wanted() && values[i]->arity > 0 && is_inexact(values[i]->type))
             evaluate(values[i]);

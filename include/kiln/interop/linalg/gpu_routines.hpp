@@ -13,6 +13,8 @@ namespace kiln::detail {
 template <class T>
 class gpu_routines {
 public:
+    static constexpr bool is_on_gpu = true;
+
     gpu_routines(const stack_statuses& statuses, bool is_batched)
         : statuses_(statuses), stream_(stream_for(statuses.where)), is_batched_(is_batched) {}
 

@@ -9,6 +9,8 @@ namespace kiln::detail {
 template <class T>
 class host_routines {
 public:
+    static constexpr bool is_on_gpu = false;
+
     explicit host_routines(const stack_statuses& statuses) : statuses_(statuses) {}
 
     static constexpr dtype pivot_type() { return dtype::i32; }

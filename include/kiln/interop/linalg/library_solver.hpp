@@ -6,7 +6,7 @@ namespace kiln::detail {
 
 /// Hands copies of flat stacks to routines that work in place, as LAPACK's do. No stack is empty, and the
 /// results are views or expressions.
-template <class T, class Routines>
+template <class T, template <class> class Routines>
 class library_solver {
 public:
     template <class... Settings>
@@ -15,9 +15,10 @@ public:
 
     /// A null b is the identity.
     node_ptr solve(const node_ptr& a, const node_ptr& b) const {
-        const auto [factors, pivots] = lu(a);
+        const factored made = lu(a);
         node_ptr x = column_major_copy(b ? b : node_of(identity_matrices<T>(a->extents)));
-        if (x->size > 0) routines_.lu_solve(factors, pivots, x, !b);
+        if (x->size > 0) routines_.lu_solve(made.factors, made.pivots, x, !b);
+        if constexpr (is_scaled) return node_of(expr<T>{x} * made.scales);
         return x;
     }
 
@@ -29,10 +30,11 @@ public:
 
     /// The numbers whose product is the determinant.
     node_ptr signed_pivots(const node_ptr& a) const {
-        const auto [factors, pivots] = lu(a);
+        const auto [factors, pivots, scales] = lu(a);
         const expr<std::int64_t> row =
             pivots->type == dtype::i64 ? expr<std::int64_t>{pivots} : astype<std::int64_t>(expr<int>{pivots});
-        const expr<T> diagonal{make_diagonal(factors, 0, 1, 2)};
+        expr<T> diagonal{make_diagonal(factors, 0, 1, 2)};
+        if constexpr (is_scaled) diagonal = diagonal * (1 / scales(all, 0));
         return evaluate(
             node_of(kiln::where(row == positions("det", a->extents[1]) + 1, diagonal, -diagonal)));
     }
@@ -53,17 +55,33 @@ public:
     /// The matrices are not wide. If u is to have no columns, neither it nor vh is computed.
     std::array<node_ptr, 3> svd(const node_ptr& a, std::int64_t u_columns) const {
         const std::int64_t n = a->extents[2];
-        const node_ptr work = finite_copy(a, -n), u = new_matrices(a->extents[1], u_columns),
-                       s = new_vectors(real_part_of(a->type), n), vh = new_matrices(n, u_columns > 0 ? n : 0);
-        if constexpr (requires { routines_.polar_svd(work, u, s, vh); }) {
-            if (u_columns > 0) {
-                if (routines_.polar_svd(work, u, s, vh) && has_full_rank(expr<real_t<T>>{s}))
-                    return {u, s, node_of(adjoint(expr<T>{vh}))};
-                assign(*work, *a);
-            }
+        const node_ptr work = finite_copy(a, -n);
+        if constexpr (Routines<T>::is_on_gpu) {
+            // In float it would give up on most large matrices.
+            using wide = type_of<promote(dtype_of<T>, dtype::f64)>;
+            const library_solver<wide, Routines> in_double{statuses_, false};
+            if (const auto found =
+                    u_columns > 0 ? in_double.polar_svd(converted<wide, T>(work), u_columns) : std::nullopt)
+                return {converted<T, wide>((*found)[0]), converted<real_t<T>, double>((*found)[1]),
+                        converted<T, wide>((*found)[2])};
         }
+        const node_ptr u = new_matrices(a->extents[1], u_columns), s = new_vectors(real_part_of(a->type), n),
+                       vh = new_matrices(n, u_columns > 0 ? n : 0);
         routines_.svd(work, u, s, vh);
         return {u, s, vh};
+    }
+
+    /// Nothing if a matrix is nearly singular. Its polar factor is then not unique, and the vectors made from
+    /// that need not be orthogonal.
+    std::optional<std::array<node_ptr, 3>> polar_svd(const node_ptr& a, std::int64_t u_columns) const {
+        const std::int64_t n = a->extents[2];
+        const node_ptr u = new_matrices(a->extents[1], u_columns), v = new_matrices(n, n);
+        const expr<real_t<T>> s{new_vectors(real_part_of(a->type), n)};
+        constexpr auto least_ratio = 8 * std::numeric_limits<real_t<T>>::epsilon();
+        if (routines_.polar_svd(column_major_copy(a), u, node_of(s), v) &&
+            kiln::all_of(s(all, -1) > least_ratio * s(all, 0) && expr<int>{statuses_.codes} == 0).item())
+            return std::array{u, node_of(s), node_of(adjoint(expr<T>{v}))};
+        return std::nullopt;
     }
 
     std::array<node_ptr, 2> qr(const node_ptr& a, std::int64_t q_columns) const {
@@ -83,6 +101,15 @@ public:
     }
 
 private:
+    /// cuBLAS squares complex pivots, and would take a matrix of tiny ones for singular.
+    static constexpr bool is_scaled = complex_number<T> && Routines<T>::is_on_gpu;
+
+    struct factored {
+        node_ptr factors, pivots;
+        /// The powers of two that the matrices were multiplied by first.
+        expr<real_t<T>> scales;
+    };
+
     node_ptr new_vectors(dtype type, std::int64_t length) const {
         return make_array(statuses_.operation, type, {statuses_.count, length}, context{statuses_.where});
     }
@@ -108,21 +135,21 @@ private:
         return copied;
     }
 
-    std::array<node_ptr, 2> lu(const node_ptr& a) const {
-        const node_ptr factors = column_major_copy(a),
-                       pivots = new_vectors(routines_.pivot_type(), a->extents[1]);
-        routines_.lu(factors, pivots);
-        return {factors, pivots};
-    }
-
-    /// Otherwise a polar factor is not unique, and the vectors made from it need not be orthogonal.
-    bool has_full_rank(const expr<real_t<T>>& s) const {
-        constexpr auto least_ratio = 8 * std::numeric_limits<real_t<T>>::epsilon();
-        return kiln::all_of(s(all, -1) > least_ratio * s(all, 0) && expr<int>{statuses_.codes} == 0).item();
+    factored lu(const node_ptr& a) const {
+        factored made{column_major_copy(a), new_vectors(routines_.pivot_type(), a->extents[1]), {}};
+        if constexpr (is_scaled) {
+            constexpr int most = std::numeric_limits<real_t<T>>::max_exponent - 2;
+            const gpu_view<T> copied{made.factors};
+            const auto exponents = kiln::frexp(kiln::max(kiln::abs(copied), {1, 2}, keepdims)).second;
+            made.scales = kiln::eval(kiln::ldexp(expr<real_t<T>>{1}, kiln::clip(-exponents, -most, most)));
+            copied.assign(copied * made.scales);
+        }
+        routines_.lu(made.factors, made.pivots);
+        return made;
     }
 
     const stack_statuses& statuses_;
-    Routines routines_;
+    Routines<T> routines_;
 };
 
 } // namespace kiln::detail

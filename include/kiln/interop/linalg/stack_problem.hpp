@@ -17,8 +17,8 @@ inline solver_kind choose_solver(matrix_task task, const matrix_sizes& sizes, co
     if (area / stack.count > limits.small_points / 32 || layout.room > 1 << 28)
         return solver_kind::call_for_each;
     if (task == matrix_task::svd || task == matrix_task::qr) return solver_kind::own_kernel;
-    // Rotations take several times the arithmetic of cuSOLVER's way.
-    const std::int64_t most_rows = task == matrix_task::eigh ? 16 : stack.count == 1 ? 32 : 128;
+    // Rotations take several times the arithmetic of cuSOLVER's way, and a lone matrix gets only one block.
+    const std::int64_t most_rows = task == matrix_task::eigh || stack.count == 1 ? 32 : 128;
     if (layout.is_shared && sizes.rows <= most_rows) return solver_kind::own_kernel;
     if (stack.count == 1) return solver_kind::call_for_each;
     const bool is_missing =
@@ -47,14 +47,14 @@ public:
 
     /// Calls `use` with the solver that suits. The stack is not empty.
     auto run(matrix_task task, std::int64_t sides, auto use) const {
-        if (statuses.where.is_host()) return use(library_solver<T, host_routines<T>>{statuses});
+        if (statuses.where.is_host()) return use(library_solver<T, host_routines>{statuses});
         const matrix_sizes sizes{matrices->extents[1], matrices->extents[2], sides};
         const schedule_limits limits = limits_for(statuses.where);
         const team_layout layout{task, sizes, sizeof(T), limits};
         const solver_kind chosen = choose_solver(task, sizes, statuses, layout, limits);
         if (chosen == solver_kind::own_kernel)
             return use(kernel_solver{statuses, dtype_of<T>, sizes, layout});
-        return use(library_solver<T, gpu_routines<T>>{statuses, chosen == solver_kind::batched_call});
+        return use(library_solver<T, gpu_routines>{statuses, chosen == solver_kind::batched_call});
     }
 
     /// A solver's result, with the user's stack in place of its first axis.

@@ -14,6 +14,8 @@ inline bool combines_lifted(const program& code) {
 /// tile.
 struct schedule final : detail::schedule {
     static constexpr std::int64_t few_results = 1 << 15;
+    /// More fill any GPU, and the code for splitting would only slow them, by about 5%.
+    static constexpr std::int64_t few_tiles = 4096;
 
     lane_order order;
     /// See `schedule_limits::small_points`.
@@ -44,7 +46,7 @@ struct schedule final : detail::schedule {
         add("breadth", breadth);
         add("is_plain", is_plain);
         // Where a longer reduction could be split, one kernel serves both.
-        add("may_split", splits > 1 || is_plain || results <= few_results);
+        add("may_split", splits > 1 || is_plain || (results <= few_results && tiles <= few_tiles));
         add({}, aligned_by);
         add({}, constant_inputs);
     }
