@@ -92,7 +92,7 @@ WORKLOADS |= ALGORITHM_WORKLOADS | LIBRARY_WORKLOADS
 
 
 def microseconds_per_call(call: Callable[[], Array], calls: int) -> float:
-    """The median of 7 batches, or of 3 single calls for one that takes over 5 ms."""
+    """The median of 7 batches, or of 3 single calls for one that takes over 5 ms; over 100 ms, one call."""
 
     def batch(count: int) -> float:
         start = time.perf_counter()
@@ -103,10 +103,12 @@ def microseconds_per_call(call: Callable[[], Array], calls: int) -> float:
         result.block_until_ready() if isinstance(result, jax.Array) else torch.cuda.synchronize()
         return (time.perf_counter() - start) / count * 1e6
 
-    batch(2)
-    return statistics.median(
-        [batch(1) for _ in range(3)] if batch(1) > 5000 else [batch(calls) for _ in range(7)]
-    )
+    batch(1)
+    # JAX and torch.compile may still tune on a second call.
+    once = batch(1)
+    if once > 100_000 and (once := batch(1)) > 100_000:
+        return once
+    return statistics.median([batch(1) for _ in range(3)] if once > 5000 else [batch(calls) for _ in range(7)])
 
 
 def time_workload(name: str) -> dict[str, float]:
