@@ -108,7 +108,9 @@ def microseconds_per_call(call: Callable[[], Array], calls: int) -> float:
     once = batch(1)
     if once > 100_000 and (once := batch(1)) > 100_000:
         return once
-    return statistics.median([batch(1) for _ in range(3)] if once > 5000 else [batch(calls) for _ in range(7)])
+    return statistics.median(
+        [batch(1) for _ in range(3)] if once > 5000 else [batch(calls) for _ in range(7)]
+    )
 
 
 def time_workload(name: str) -> dict[str, float]:

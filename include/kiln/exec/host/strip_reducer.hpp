@@ -183,13 +183,16 @@ private:
 
     void finish(const strip& own, const output& each, const std::byte* states) const {
         const std::int64_t bytes = each.target.element_bytes();
-        for_each_run(code_.extents, each.target.place.strides, own.line * length_ * breadth_ + own.first,
-                     own.count,
-                     [&](std::int64_t offset, std::int64_t stride, std::int64_t count, std::int64_t) {
-                         for (std::int64_t i = 0; i < count; ++i, states += each.fold->state_bytes)
-                             each.fold->host_finish(*each.fold, states, length_, each.option,
-                                                    each.target.address() + (offset + i * stride) * bytes);
-                     });
+        const reduction& function = *each.fold;
+        for_each_run(
+            code_.extents, each.target.place.strides, own.line * length_ * breadth_ + own.first, own.count,
+            [&](std::int64_t offset, std::int64_t stride, std::int64_t count, std::int64_t done) {
+                const std::byte* state = states + static_cast<std::size_t>(done) * function.state_bytes;
+                std::byte* result = each.target.address() + offset * bytes;
+                for (std::int64_t i = 0; i < count;
+                     ++i, state += function.state_bytes, result += stride * bytes)
+                    function.host_finish(function, state, length_, each.option, result);
+            });
     }
 
     per_thread_level<program> reordered_;
