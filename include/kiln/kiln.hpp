@@ -10,6 +10,7 @@
 #include <kiln/algorithm/scan.hpp>
 #include <kiln/algorithm/scatter.hpp>
 #include <kiln/algorithm/select.hpp>
+#include <kiln/algorithm/slips.hpp>
 #include <kiln/algorithm/sort.hpp>
 #include <kiln/algorithm/subscript.hpp>
 #include <kiln/algorithm/take.hpp>

@@ -60,7 +60,8 @@ index_expr in_range(const index_expr& indices, std::int64_t extent, index_mode m
 template <array_like I>
 index_expr as_indices(const I& indices) {
     constexpr bool are_integers = integer_number<element_of<I>>;
-    static_assert(are_integers, "kiln: indices must be integers; select by a mask with compress");
+    static_assert(are_integers,
+                  "kiln: indices must be integers; write astype<int>(i), or select by a mask with compress");
     if constexpr (std::same_as<element_of<I>, std::uint64_t>)
         // A huge index must not turn into a negative one, which counts from the end.
         return astype<std::int64_t>(minimum(indices, std::numeric_limits<std::int64_t>::max()));

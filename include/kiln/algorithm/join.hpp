@@ -58,7 +58,8 @@ auto stack(R&& pieces, detail::any_integer axis = 0) {
 
 template <class Never = void>
 gpu_array<double> concatenate(std::initializer_list<detail::mixed_piece>, detail::any_integer = 0) {
-    static_assert(!std::is_void_v<Never>, "kiln: the pieces must have one element type; convert with astype");
+    static_assert(!std::is_void_v<Never>,
+                  "kiln: the pieces must have one element type; convert some, as in {astype<float>(a), b}");
     return {};
 }
 

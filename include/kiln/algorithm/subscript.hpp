@@ -65,9 +65,9 @@ public:
     void operator=(const gpu_selection& values) && {
         std::move(*this).template operator=<gpu_selection>(values);
     }
-    template <class X>
-    void operator=(const X&) const& = delete; // kiln: for a copy to change, write gpu_array b = a(indices)
-    void operator=(const gpu_selection&) const& = delete;
+    KILN_REFUSE("for a copy to change, write gpu_array b = a(indices)",
+                void operator=(detail::any_operand) const volatile&)
+    KILN_REFUSE_HOST_VALUES(void operator=(detail::host_container) const&)
 
     kiln::shape shape() const { return copy().shape(); }
     std::int64_t size() const { return copy().size(); }
@@ -81,6 +81,7 @@ public:
     template <class... S>
     requires std::invocable < gpu_view<const T>,
     const S&... > auto operator()(const S&... subscripts) const { return copy()(subscripts...); }
+    KILN_REFUSE_OTHER_SUBSCRIPTS
 
     friend const detail::node_ptr& node_of(const gpu_selection& self) { return copy_of(*self.chosen_); }
 

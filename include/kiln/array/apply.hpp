@@ -56,8 +56,8 @@ auto apply(const X&... operands) {
         constexpr bool is_bitwise = !Op::is.device.accepts(dtype::f32);
         static_assert(given != kind::boolean,
                       "kiln: this operation is not defined for bool; use a logical operator or astype");
-        static_assert(!is_bitwise,
-                      "kiln: bitwise operations need integer or bool operands of a common integer type");
+        static_assert(!is_bitwise, "kiln: bitwise operations need integer or bool operands of a common "
+                                   "integer type; for a power, write pow(a, 2)");
         static_assert(
             given != kind::complex || is_bitwise,
             "kiln: this operation is not defined for complex numbers; take real, imag or abs first");

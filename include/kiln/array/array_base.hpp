@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/array/slips.hpp>
 #include <kiln/array/transfer.hpp>
 #include <kiln/core/promotion.hpp>
 #include <kiln/ops/conversion.hpp>
@@ -39,7 +40,7 @@ const stream& stream_of(const node& array);
 
 /// What arrays, views and expressions share: one pointer to a node, and the ways to read it.
 template <element T>
-class array_base {
+class array_base : public slips::refuses_slips {
 public:
     using value_type = T;
 
@@ -162,9 +163,9 @@ node_ptr node_as(std::string_view operation, const X& source) {
 /// The same, for the right side of an assignment.
 template <class To, operand X>
 node_ptr node_to_assign(const X& source) {
-    static_assert(
-        converts_implicitly(operand_type_of<X>, dtype_of<To>),
-        "kiln: this assignment would lose a sign, a fraction or an imaginary part; convert with astype");
+    static_assert(converts_implicitly(operand_type_of<X>, dtype_of<To>),
+                  "kiln: this assignment would lose a sign, a fraction or an imaginary part; convert with "
+                  "astype, as in a = astype<int>(a / 2)");
     return node_as<To>("assign", source);
 }
 
@@ -175,8 +176,8 @@ constexpr void require_ordered() {
 
 template <class Target>
 constexpr void require_writable() {
-    static_assert(writable<Target>,
-                  "kiln: the target is read-only; only arrays and their views can be written");
+    static_assert(writable<Target>, "kiln: the target is read-only, being const, a broadcast or an "
+                                    "expression; write to a copy, as in auto b = eval(a)");
 }
 
 } // namespace detail

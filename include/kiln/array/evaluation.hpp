@@ -63,6 +63,8 @@ public:
             detail::assign(statement);
         }
     }
+    KILN_REFUSE("to assign several targets, write kiln::tie(a, b).assign(x, y)",
+                void operator=(anything) const volatile)
 
 private:
     std::array<node_ptr, sizeof...(T)> targets_;

@@ -42,6 +42,9 @@ public:
     auto operator()(const S&... subscripts) const {
         return detail::subscripted_by_arrays<T, false>(node_of(*this), subscripts...);
     }
+
+    KILN_REFUSE_OTHER_SUBSCRIPTS
+    KILN_REFUSE_CONST_TARGET(void operator=(detail::any_operand) const volatile&)
 };
 
 template <array_like A>

@@ -113,6 +113,12 @@ public:
     friend detail::kernel_argument as_kernel_argument(const gpu_array& array) {
         return detail::kernel_argument::pointer_to(region_of(*node_of(array)), detail::use::read);
     }
+
+    KILN_REFUSE_OTHER_SUBSCRIPTS
+    KILN_REFUSE_CONST_TARGET(void operator=(detail::any_operand) const volatile&)
+    KILN_REFUSE_CONST_TARGET(void assign(detail::any_operand) const volatile&)
+    KILN_REFUSE_HOST_VALUES(void operator=(detail::host_container) volatile&)
+    KILN_REFUSE_HOST_VALUES(void assign(detail::host_container) volatile&)
 };
 
 template <array_like A>

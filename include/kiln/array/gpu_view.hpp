@@ -45,10 +45,11 @@ public:
         return *this;
     }
 
-    // std::swap and erase would take these for rebinding, and destroy data. Compilers quote the lines.
-    void operator=(const gpu_view&) const& = delete; // kiln: to copy into a named view, write v.assign(w)
-    template <class U>
-    void operator=(const gpu_view<U>&) const& = delete; // kiln: to copy into a named view, write v.assign(w)
+    // std::swap and erase would take this for rebinding, and destroy data.
+    KILN_REFUSE("to copy into a named view, write v.assign(w)",
+                void operator=(detail::any_array) const volatile&)
+    // It keeps the compiler from declaring a copy assignment, which would match better and say nothing.
+    void operator=(const volatile gpu_view&) const volatile&& = delete;
 
     kiln::strides strides() const { return strides_of(*node_of(*this)); }
 
@@ -74,6 +75,10 @@ public:
         return detail::kernel_argument::pointer_to(region_of(elements), detail::use_of<T>,
                                                    !is_contiguous(elements));
     }
+
+    KILN_REFUSE_OTHER_SUBSCRIPTS
+    KILN_REFUSE_HOST_VALUES(void operator=(detail::host_container) const&)
+    KILN_REFUSE_HOST_VALUES(void assign(detail::host_container) const volatile)
 };
 
 template <class T>

@@ -25,9 +25,8 @@ void misuse([[maybe_unused]] kiln::gpu_array<int>& ints, [[maybe_unused]] kiln::
     reshape(ints(0), {2}) = 1;
 #elif CASE == 10 // the target is read-only
     (ints + 1)(0) = ints(0) * 2;
-#elif CASE == 11 // to copy into a named view, write v.assign(w)
-    auto v = ints(0);
-    v = ints(1);
+#elif CASE == 11 // the target is read-only, being const, a broadcast or an expression
+    waves += 1;
 #elif CASE == 12 // copy needs the same element type on both sides
     kiln::copy(ints, floats);
 #elif CASE == 13 // the target of a copy is read-only
@@ -40,7 +39,7 @@ void misuse([[maybe_unused]] kiln::gpu_array<int>& ints, [[maybe_unused]] kiln::
     ldexp(floats, floats);
 #elif CASE == 17 // complex numbers have no order
     sort(waves);
-#elif CASE == 18 // indices must be integers; select by a mask with compress
+#elif CASE == 18 // indices must be integers
     take(floats, ints > 0);
 #elif CASE == 19 // the target is read-only
     put(waves, ints, 1);
@@ -71,6 +70,12 @@ void misuse([[maybe_unused]] kiln::gpu_array<int>& ints, [[maybe_unused]] kiln::
     scan(ints, [](auto a, auto b) { return a / b; });
 #elif CASE == 31 // the state changes its number of values
     reduce(std::tie(ints, floats), [](auto a, auto) { return a; }, 0);
+#elif CASE == 32 // the pieces must have one element type; convert some, as in {astype<float>(a), b}
+    kiln::stack({ints(0), floats + 1, floats}, 1);
+#elif CASE == 33 // indices must be integers; write astype<int>(i)
+    floats(kiln::all, floats);
+#elif CASE == 34 // bitwise operations need integer or bool operands of a common integer type; for a power
+    floats ^ 2;
 #endif
     // clang-format on
 }
