@@ -87,6 +87,12 @@ TEST_CASE("a subscript that reads its own target sees it as it was") {
     CHECK_ELEMENTS(a, 13, 13, 0, 14, 4);
 }
 
+TEST_CASE("a selection is a piece like any other") {
+    auto a = to_gpu({1, 2, 3, 4});
+    CHECK_ELEMENTS(concatenate({a(a > 2), a}), 3, 4, 1, 2, 3, 4);
+    CHECK_ELEMENTS(kiln::stack({a(a > 2), a(to_gpu({1, 0}))}), 3, 4, 2, 1);
+}
+
 TEST_CASE("a masked assignment of a scalar does not wait") {
     auto a = to_gpu<float>({1, -2, 3, -4}, {2, 2});
     const auto first_row = to_gpu<int>({1, 0});

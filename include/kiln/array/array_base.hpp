@@ -44,6 +44,10 @@ class array_base : public slips::refuses_slips {
 public:
     using value_type = T;
 
+    /// For pieces in braces. A selection keeps its elements elsewhere, so slicing it would give none.
+    template <std::same_as<gpu_selection<T>> Selection>
+    array_base(const Selection& chosen) : node_(node_of(chosen)) {}
+
     /// By value, so that `shape()` of a temporary cannot dangle.
     kiln::shape shape() const { return shape_of(*node_of(*this)); }
     std::int64_t size() const { return size_of(*node_of(*this)); }
