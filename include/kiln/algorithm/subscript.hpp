@@ -86,13 +86,14 @@ public:
     friend const detail::node_ptr& node_of(const gpu_selection& self) { return copy_of(*self.chosen_); }
 
     /// For the compound assignments.
-    friend void update_by(gpu_selection&& self, const operand auto& given, auto function) {
+    template <operand X, class Function>
+    friend void update_by(gpu_selection&& self, const X& given, Function function) {
         forget_copy(*self.chosen_);
         const auto apply = [&](const detail::node_ptr& old, detail::node_ptr& next) {
             next = detail::node_to_assign<T>(function(expr<T>{old}, given));
         };
         const detail::element_update update{apply};
-        write(*self.chosen_, *detail::node_as<detail::element_of<decltype(given)>>("assign", given), &update);
+        write(*self.chosen_, *detail::node_as<detail::element_of<X>>("assign", given), &update);
     }
 
 private:
