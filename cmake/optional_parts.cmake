@@ -17,6 +17,9 @@ if(KILN_FFTW AND KILN_FFTW_FLOAT)
     set(KILN_HAS_HOST_fft ON)
 endif()
 
+include(CheckIncludeFileCXX)
+check_include_file_cxx(nlohmann/json_fwd.hpp KILN_HAS_JSON)
+
 if(EXISTS ${KILN_CUDA_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
     set(KILN_HAS_NVTX ON)
 endif()

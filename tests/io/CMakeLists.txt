@@ -1,8 +1,7 @@
 add_test_program(kiln_io_tests npy_test.cpp print_test.cpp)
 add_suites(kiln_io_tests npy print)
 
-find_path(KILN_JSON_INCLUDE_DIR nlohmann/json.hpp)
-if(KILN_JSON_INCLUDE_DIR)
+if(KILN_HAS_JSON)
     # Optimised, so that lines must be found in inlined code.
     add_test_program(kiln_watch_tests watch_test.cpp)
     target_compile_options(kiln_watch_tests PRIVATE -g1 -O1)

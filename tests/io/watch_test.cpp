@@ -4,7 +4,7 @@
 #include "support/check.hpp"
 #include "support/scratch_folder.hpp"
 
-#include <kiln/linalg.hpp>
+#include <kiln/interop/linalg/matmul.hpp>
 #include <kiln/profile.hpp>
 
 #include <fstream>

@@ -19,11 +19,13 @@ namespace kiln::detail::vector_math {
 template <std::floating_point T>
 T exp(T a) {
     constexpr bool is_float = sizeof(T) == 4;
+    constexpr auto by_type = [](double for_float, double for_double) {
+        return static_cast<T>(is_float ? for_float : for_double);
+    };
     // Adding `rounder` leaves a whole number, in the last bits. k times the high part of ln(2) is exact.
-    constexpr T limit = is_float ? 105 : 750, rounder = is_float ? 0x1.8p23 : 0x1.8p52,
-                bias = is_float ? 127 : 1023;
-    constexpr T ln2_high = is_float ? 0x1.62e4p-1 : 0x1.62e42feep-1,
-                ln2_low = is_float ? 0x1.7f7d1cp-20 : 0x1.a39ef35793c76p-33;
+    constexpr T limit = by_type(105, 750), rounder = by_type(0x1.8p23, 0x1.8p52), bias = by_type(127, 1023);
+    constexpr T ln2_high = by_type(0x1.62e4p-1, 0x1.62e42feep-1),
+                ln2_low = by_type(0x1.7f7d1cp-20, 0x1.a39ef35793c76p-33);
     const T x = bit_select(std::isgreater(std::abs(a), limit), std::copysign(limit, a), a);
     const T k = x * static_cast<T>(1.4426950408889634) + rounder - rounder, high = x - k * ln2_high,
             low = k * ln2_low;
@@ -144,9 +146,9 @@ bool try_on([[maybe_unused]] const T* in, [[maybe_unused]] T* out, [[maybe_unuse
             vector values;
             std::memcpy(&values, in + i, sizeof values);
             if constexpr (lanes == 4)
-                values = __builtin_ia32_sqrtps(values);
+                asm("sqrtps %0, %0" : "+x"(values));
             else
-                values = __builtin_ia32_sqrtpd(values);
+                asm("sqrtpd %0, %0" : "+x"(values));
             std::memcpy(out + i, &values, sizeof values);
         }
         for (std::size_t i = count - count % lanes; i < count; ++i) out[i] = Op::host(in[i]);
