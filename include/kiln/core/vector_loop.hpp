@@ -6,6 +6,13 @@
 
 // Programs are usually built for any x86-64, so the host's loops choose wider instructions at run time.
 
+// Hints for g++ alone: nvcc warns of them, and clang needs none.
+#if defined(__clang__) || defined(__NVCC__)
+#define KILN_LOOP_HINT(text)
+#else
+#define KILN_LOOP_HINT(text) _Pragma(text)
+#endif
+
 namespace kiln::detail {
 
 template <class T>
@@ -40,9 +47,7 @@ template <class Result, class Element>
 void fill_in_vectors(Result* results, std::size_t count, Element element) {
     // At -O2 g++ vectorises only a loop that needs no remainder, and no test for overlap.
     const auto whole_vectors = [](Result* out, std::size_t end, Element own) {
-#if !defined(__clang__) && !defined(__NVCC__)
-#pragma GCC ivdep
-#endif
+        KILN_LOOP_HINT("GCC ivdep")
         for (std::size_t i = 0; i < end / 32 * 32; ++i) out[i] = own(i);
         return end / 32 * 32;
     };

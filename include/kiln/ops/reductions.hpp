@@ -23,11 +23,11 @@ State fold_in_ways(std::size_t count, State total, auto element, auto combine) {
         std::array<State, ways> totals;
         for (; next < ways; ++next) totals[next] = element(next);
         for (; next + ways <= count; next += ways) {
-#pragma GCC unroll 1
+            KILN_LOOP_HINT("GCC unroll 1")
             for (std::size_t way = 0; way < ways; ++way)
                 totals[way] = combine(totals[way], element(next + way));
         }
-#pragma GCC unroll 8
+        KILN_LOOP_HINT("GCC unroll 8")
         for (std::size_t half = ways / 2; half > 0; half /= 2) {
             for (std::size_t way = 0; way < half; ++way)
                 totals[way] = combine(totals[way], totals[way + half]);

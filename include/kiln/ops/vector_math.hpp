@@ -18,6 +18,10 @@ namespace kiln::detail::vector_math {
 /// 2^k e^r with |r| up to ln(2) / 2, within one unit in the last place. It has no branch, so it vectorises.
 template <std::floating_point T>
 T exp(T a) {
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)
+    // Such options would cancel the additions that round.
+    return std::exp(a);
+#else
     constexpr bool is_float = sizeof(T) == 4;
     constexpr auto by_type = [](double for_float, double for_double) {
         return static_cast<T>(is_float ? for_float : for_double);
@@ -44,6 +48,7 @@ T exp(T a) {
     };
     const T half = k / 2 + rounder - rounder;
     return (1 + (high + (tail - low))) * power(half) * power(k - half);
+#endif
 }
 
 /// libmvec errs by up to 4 units in the last place, which is more than most of kiln's functions may.
