@@ -142,7 +142,7 @@ TEST_CASE("pinv, lstsq and matrix_rank give NumPy's values, at any rank", "[lina
 
 TEST_CASE("norms of every order are NumPy's", "[linalg][broad]") {
     const auto tall = input<complex>("tall");
-    const auto orders = std::array<double, 8>{1, -1, 2, -2, INFINITY, -INFINITY, 0, 2.5};
+    const auto orders = std::array<double, 8>{1, -1, 2, -2, HUGE_VAL, -HUGE_VAL, 0, 2.5};
     for (std::size_t i = 0; i < orders.size(); ++i) {
         INFO(orders[i]);
         CHECK(distance(linalg::vector_norm(tall, {.axis = {0, 2}, .ord = orders[i]}),
@@ -154,12 +154,12 @@ TEST_CASE("norms of every order are NumPy's", "[linalg][broad]") {
     check_as_numpy("nuclear", linalg::matrix_norm(tall, {.keepdims = true, .ord = "nuc"}));
     CHECK(linalg::vector_norm(kiln::to_gpu({3, -4})).item() == 5);
     CHECK(linalg::vector_norm(tall, {.axis = 1, .keepdims = true}).shape() == kiln::shape{2, 1, 3});
-    CHECK(linalg::vector_norm(kiln::empty({0}), {.ord = INFINITY}).item() == 0);
+    CHECK(linalg::vector_norm(kiln::empty({0}), {.ord = HUGE_VAL}).item() == 0);
     CHECK(linalg::matrix_norm(kiln::empty({0, 2}), {.ord = 2}).item() == 0);
     CHECK_REFUSED(kiln::value_error, "matrix_norm: there is no order 3",
                   linalg::matrix_norm(tall, {.ord = 3}));
     CHECK_REFUSED(kiln::value_error, "no order \"max\"", linalg::matrix_norm(tall, {.ord = "max"}));
-    CHECK_REFUSED(kiln::value_error, "the order is NaN", linalg::vector_norm(tall, {.ord = NAN}));
+    CHECK_REFUSED(kiln::value_error, "the order is NaN", linalg::vector_norm(tall, {.ord = std::nan("")}));
 }
 
 TEST_CASE("trace, cross and matrix_power give NumPy's values", "[linalg]") {

@@ -14,7 +14,8 @@ using complex = std::complex<double>;
 
 struct dense {
     int rows, columns;
-    std::vector<complex> values = std::vector<complex>(static_cast<std::size_t>(rows * columns));
+    std::vector<complex> values =
+        std::vector<complex>(static_cast<std::size_t>(std::int64_t{rows} * columns));
 
     complex operator()(int i, int j) const { return values[static_cast<std::size_t>(i * columns + j)]; }
 

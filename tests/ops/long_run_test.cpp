@@ -94,6 +94,7 @@ TEST_CASE("the first of several extremes or NaNs is found, in any order of memor
 TEST_CASE("a transposed map covers the tiles that its edges cut") {
     const auto a = testing::counting({2, 133, 70});
     std::vector<int> wanted;
+    wanted.reserve(static_cast<std::size_t>(a.size()));
     for (int i = 0; i < 2 * 70 * 133; ++i)
         wanted.push_back(i / (70 * 133) * 70 * 133 + i % 133 * 70 + 69 - i / 133 % 70 + i);
     CHECK((moveaxis(flip(a, 2), 1, 2) + testing::counting({2, 70, 133})).to_vector() == wanted);

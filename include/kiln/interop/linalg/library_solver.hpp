@@ -33,8 +33,7 @@ public:
         const auto [factors, pivots, scales] = lu(a);
         const expr<std::int64_t> row =
             pivots->type == dtype::i64 ? expr<std::int64_t>{pivots} : astype<std::int64_t>(expr<int>{pivots});
-        expr<T> diagonal{make_diagonal(factors, 0, 1, 2)};
-        if constexpr (is_scaled) diagonal = diagonal * (1 / scales(all, 0));
+        const expr<T> diagonal{unscaled<T>(make_diagonal(factors, 0, 1, 2), scales)};
         return evaluate(
             node_of(kiln::where(row == positions("det", a->extents[1]) + 1, diagonal, -diagonal)));
     }
@@ -48,27 +47,30 @@ public:
     std::array<node_ptr, 2> eigh(const node_ptr& a, bool has_vectors) const {
         const node_ptr vectors = finite_copy(a, 0),
                        values = new_vectors(real_part_of(a->type), a->extents[1]);
+        const scale_expr scales = normalise(vectors, 0);
         routines_.eigh(vectors, values, has_vectors);
-        return {values, vectors};
+        return {unscaled<real_t<T>>(values, scales), vectors};
     }
 
     /// The matrices are not wide. If u is to have no columns, neither it nor vh is computed.
     std::array<node_ptr, 3> svd(const node_ptr& a, std::int64_t u_columns) const {
         const std::int64_t n = a->extents[2];
         const node_ptr work = finite_copy(a, -n);
+        const scale_expr scales = normalise(work, -n);
         if constexpr (Routines<T>::is_on_gpu) {
             // In float it would give up on most large matrices.
             using wide = type_of<promote(dtype_of<T>, dtype::f64)>;
             const library_solver<wide, Routines> in_double{statuses_, false};
             if (const auto found =
                     u_columns > 0 ? in_double.polar_svd(converted<wide, T>(work), u_columns) : std::nullopt)
-                return {converted<T, wide>((*found)[0]), converted<real_t<T>, double>((*found)[1]),
+                return {converted<T, wide>((*found)[0]),
+                        unscaled<real_t<T>>(converted<real_t<T>, double>((*found)[1]), scales),
                         converted<T, wide>((*found)[2])};
         }
         const node_ptr u = new_matrices(a->extents[1], u_columns), s = new_vectors(real_part_of(a->type), n),
                        vh = new_matrices(n, u_columns > 0 ? n : 0);
         routines_.svd(work, u, s, vh);
-        return {u, s, vh};
+        return {u, unscaled<real_t<T>>(s, scales), vh};
     }
 
     /// Nothing if a matrix is nearly singular. Its polar factor is then not unique, and the vectors made from
@@ -87,8 +89,9 @@ public:
     std::array<node_ptr, 2> qr(const node_ptr& a, std::int64_t q_columns) const {
         const std::int64_t reflections = std::min(a->extents[1], a->extents[2]);
         const node_ptr work = column_major_copy(a), taus = new_vectors(a->type, reflections);
+        const scale_expr scales = normalise(work, -a->extents[2]);
         routines_.qr(work, taus);
-        const expr<T> top = expr<T>{work}(all, slice{0, q_columns});
+        const expr<T> top = expr<T>{unscaled<T>(work, scales)}(all, slice{0, q_columns});
         const node_ptr r = evaluate(node_of(kiln::where(depth_below_diagonal(top.shape()) <= 0, top, 0)));
         const node_ptr q = q_columns == a->extents[2] ? work : new_matrices(a->extents[1], q_columns);
         if (q_columns != a->extents[2]) {
@@ -101,13 +104,15 @@ public:
     }
 
 private:
-    /// cuBLAS squares complex pivots, and would take a matrix of tiny ones for singular.
+    /// NVIDIA's routines may square complex numbers, and then take a matrix of tiny ones for singular.
     static constexpr bool is_scaled = complex_number<T> && Routines<T>::is_on_gpu;
+
+    using scale_expr = expr<real_t<T>>;
 
     struct factored {
         node_ptr factors, pivots;
         /// The powers of two that the matrices were multiplied by first.
-        expr<real_t<T>> scales;
+        scale_expr scales;
     };
 
     node_ptr new_vectors(dtype type, std::int64_t length) const {
@@ -135,17 +140,36 @@ private:
         return copied;
     }
 
-    factored lu(const node_ptr& a) const {
-        factored made{column_major_copy(a), new_vectors(routines_.pivot_type(), a->extents[1]), {}};
+    /// Brings each matrix's largest element, from that depth on, near 1. Gives the factors, with three axes.
+    scale_expr normalise(const node_ptr& matrices, std::int64_t least_depth) const {
+        scale_expr scales;
         if constexpr (is_scaled) {
             constexpr int most = std::numeric_limits<real_t<T>>::max_exponent - 2;
-            const gpu_view<T> copied{made.factors};
-            const auto exponents = kiln::frexp(kiln::max(kiln::abs(copied), {1, 2}, keepdims)).second;
-            made.scales = kiln::eval(kiln::ldexp(expr<real_t<T>>{1}, kiln::clip(-exponents, -most, most)));
-            copied.assign(copied * made.scales);
+            const gpu_view<T> own{matrices};
+            const auto sizes =
+                kiln::where(depth_below_diagonal(own.shape()) >= least_depth, kiln::abs(own), 0);
+            const auto exponents = kiln::frexp(kiln::max(sizes, {1, 2}, keepdims)).second;
+            scales = kiln::eval(kiln::ldexp(scale_expr{1}, kiln::clip(-exponents, -most, most)));
+            own.assign(own * scales);
         }
-        routines_.lu(made.factors, made.pivots);
-        return made;
+        return scales;
+    }
+
+    /// For a result that is proportional to its matrix, and has two axes or three.
+    template <class Element>
+    static node_ptr unscaled(const node_ptr& result, const scale_expr& scales) {
+        if constexpr (is_scaled)
+            return node_of(expr<Element>{result} *
+                           (1 / (result->extents.rank() == 2 ? scales(all, 0) : scales)));
+        return result;
+    }
+
+    factored lu(const node_ptr& a) const {
+        const node_ptr factors = column_major_copy(a),
+                       pivots = new_vectors(routines_.pivot_type(), a->extents[1]);
+        const scale_expr scales = normalise(factors, -a->extents[2]);
+        routines_.lu(factors, pivots);
+        return {factors, pivots, scales};
     }
 
     const stack_statuses& statuses_;
