@@ -224,8 +224,10 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(cublasHandle_t handle, cublasOperat
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
+// NOLINTBEGIN(readability-non-const-parameter): the header fixes the types.
 FOR_TYPE(S, float, float, CUDA_R_32F)
 FOR_TYPE(D, double, double, CUDA_R_64F)
+// NOLINTEND(readability-non-const-parameter)
 FOR_TYPE(C, cuComplex, float, CUDA_C_32F)
 FOR_TYPE(Z, cuDoubleComplex, double, CUDA_C_64F)
 

@@ -17,7 +17,9 @@ struct matrix {
         for (std::size_t i = 0; i < values.size(); ++i) place.set(position(i), values[i]);
     }
 
-    number& operator()(int row, int column) { return values[static_cast<std::size_t>(row + column * rows)]; }
+    number& operator()(int row, int column) {
+        return values[static_cast<std::size_t>(row + std::int64_t{column} * rows)];
+    }
 
     std::int64_t position(std::size_t i) const {
         return static_cast<int>(i) % rows + static_cast<int>(i) / rows * leading;
