@@ -459,3 +459,34 @@ TEST_CASE("a host function runs with its statement") {
                                   [&step](int x) { return x * 10 + step; })(a);
     CHECK(a.item() == 212);
 }
+
+TEST_CASE("layers that share a growing length keep their own arrays, scalars and launches") {
+    constexpr int layers = 6, width = 64, steps = 12;
+    const auto history = counting({layers, steps, width});
+    const auto weights = ones<int>({width, width});
+    auto totals = zeros<int>({layers, width});
+    const auto run = [&] {
+        for (int length = 2; length <= steps; ++length) {
+            for (int layer = 0; layer < layers; ++layer) {
+                const gpu_array<int> mixed = sum(history(layer, slice{0, length}) % (layer + 2), 0);
+                totals(layer) += dot(mixed, weights) + length;
+            }
+        }
+    };
+    const std::uint64_t apart = launches_in(run);
+    CHECK(launches_in([&] {
+              const batch_scope batch;
+              run();
+          }) <= apart);
+
+    std::vector<int> expected;
+    for (int layer = 0; layer < layers; ++layer) {
+        int total = 0;
+        for (int length = 2; length <= steps; ++length) {
+            for (int i = 0; i < length * width; ++i) total += (layer * steps * width + i) % (layer + 2);
+            total += length;
+        }
+        expected.insert(expected.end(), width, 2 * total);
+    }
+    CHECK(totals.to_vector() == expected);
+}

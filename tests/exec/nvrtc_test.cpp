@@ -47,6 +47,8 @@ TEST_CASE("every schedule compiles, with 32-bit and 64-bit indices") {
 
         CHECK(std::get<families::reduction::schedule>(compile_one(sum(a * a), limits)).splits > 1);
         CHECK(form(argmax(a, 1)).width == 4);
+        const auto product = compile_one(tanh(sum(a * a(all, 0, newaxis), 0) + a(0)), limits);
+        CHECK(std::get<families::reduction::schedule>(product).prefetched == 0);
         CHECK(form(var(a(all, slice{1, {}}))).width == 1);
         CHECK(form(min(bytes(all, slice{1, {}}), {1})).width == 16);
         CHECK(form(mean(reshape(a, {-1, 64}), 0)).width == 4);

@@ -320,3 +320,55 @@ TEMPLATE_TEST_CASE("rows that start at every misalignment reduce right", "", std
     CHECK(astype<double>(sums).to_vector() == totals);
     CHECK(places.to_vector() == peaks);
 }
+
+TEST_CASE(
+    "a product of a vector and a matrix shares one kernel with the work on top, which may be in place") {
+    IN_BOTH_FORMS();
+    const bool is_by_columns = GENERATE(true, false);
+    for (const auto& [length, results] : {std::pair{300, 128}, {129, 515}, {20'001, 3}, {9000, 8}}) {
+        const auto weights = scrambled<float>(length * results), factors = scrambled<float>(length);
+        const auto stored = to_gpu(weights, is_by_columns ? shape{length, results} : shape{results, length});
+        const auto matrix = transpose(stored, is_by_columns ? axes{0, 1} : axes{1, 0});
+        const auto x = to_gpu(factors, {length, 1});
+        const auto every_other = counting<int>({2 * results});
+        auto y = counting<float>({results});
+        INFO(length << " by " << results << (is_by_columns ? " by columns" : ""));
+        const std::uint64_t launches = launches_in([&] {
+            y = sum(floor(x / 16) * matrix, 0) - y * 2 +
+                astype<float>(every_other(slice{1, {}, 2}) + argmax(x + matrix, 0));
+        });
+        CHECK((launches == 1 || context::current().device().is_host()));
+
+        std::vector<float> expected;
+        for (int i = 0; i < results; ++i) {
+            double total = 0, highest = -1, place = 0;
+            for (int k = 0; k < length; ++k) {
+                const double weight = at(weights, is_by_columns ? k * results + i : i * length + k);
+                total += std::floor(at(factors, k) / 16) * weight;
+                if (at(factors, k) + weight > highest) highest = at(factors, k) + weight, place = k;
+            }
+            expected.push_back(static_cast<float>(total - 2 * i + (2 * i + 1) + place));
+        }
+        CHECK((y.to_vector() == expected));
+    }
+}
+
+TEST_CASE("a small network takes a kernel for each product and each normalisation") {
+    if (context::current().device().is_host()) return;
+    constexpr int width = 192;
+    const auto weights = eval(eye<float>(width) * 2);
+    const auto x = counting<float>({width}), bias = ones<float>({width});
+    const auto layer = [&](const expr<float>& in) { return sum(in(all, newaxis) * weights, 0) + bias; };
+    auto result = zeros<float>({2, 3, width / 3});
+    CHECK(launches_in([&] {
+              const auto first = x + layer(x);
+              result(1) = reshape(layer(abs(layer(first - max(first)))), {3, -1});
+          }) == 4);
+    std::vector<float> expected(width);
+    for (int i = 0; i < width; ++i)
+        expected.push_back(static_cast<float>(2 * std::abs(6 * (i - width + 1) + 1) + 1));
+    CHECK((result.to_vector() == expected));
+
+    // A view of a reduction is written where it belongs.
+    CHECK(launches_in([&] { CHECK(eval(sum(weights, 0)(newaxis)).shape() == shape{1, width}); }) == 1);
+}

@@ -221,6 +221,8 @@ struct entry_point {
 // The toolkit declares these only beside OpenGL's headers, in another package, or in later versions.
 using PFN_cuMemcpyBatchAsync_v12080 = CUresult (*)(CUdeviceptr*, CUdeviceptr*, std::size_t*, std::size_t,
                                                    int*, std::size_t*, std::size_t, std::size_t*, CUstream);
+using PFN_cuGraphAddDependencies_v12030 = CUresult (*)(CUgraph, const CUgraphNode*, const CUgraphNode*,
+                                                       const void*, std::size_t);
 using PFN_cuGraphicsGLRegisterBuffer_v3000 = CUresult (*)(CUgraphicsResource*, unsigned, unsigned);
 using PFN_cuGraphicsGLRegisterImage_v3000 = CUresult (*)(CUgraphicsResource*, unsigned, unsigned, unsigned);
 using PFN_cuGLGetDevices_v6050 = CUresult (*)(unsigned*, CUdevice*, unsigned, int);
@@ -390,6 +392,10 @@ const std::initializer_list<entry_point> entry_points{
     FUNCTION(cuGraphCreate, 10000, [](CUgraph* made, unsigned) { *made = driver().graphs.add({}); }),
     FUNCTION(cuGraphDestroy, 10000, [](CUgraph handle) { driver().graphs.remove(handle); }),
     FUNCTION(cuGraphAddKernelNode, 12000, add_kernel_node),
+    FUNCTION(cuGraphAddDependencies, 12030, [](CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
+                                               const auto*, std::size_t count) {
+        for (std::size_t i = 0; i < count; ++i) driver().graphs[handle].add_edge(from[i], to[i]);
+    }),
     FUNCTION(cuGraphAddMemcpyNode, 10000, add_copy_node),
     FUNCTION(cuGraphAddMemsetNode, 10000, add_fill_node),
     FUNCTION(cuGraphAddChildGraphNode, 10000, add_graph_node),

@@ -27,6 +27,14 @@ public:
         return reinterpret_cast<CUgraphNode>(nodes_.size());
     }
 
+    /// Only from an older node to a newer one.
+    void add_edge(CUgraphNode from, CUgraphNode to) {
+        const std::size_t earlier = reinterpret_cast<std::size_t>(from) - 1,
+                          later = reinterpret_cast<std::size_t>(to) - 1;
+        if (earlier >= later || later >= nodes_.size() || !nodes_[later].earlier.insert(earlier).second)
+            violation("a graph's edge is unknown, repeated or backward");
+    }
+
     void replace(CUgraphNode handle, std::function<void(stream_number)> run) {
         const std::size_t index = reinterpret_cast<std::size_t>(handle) - 1;
         if (index >= nodes_.size()) violation("a graph's node is unknown");

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <array>
 #include <atomic>
 #include <string>
 #include <string_view>
@@ -160,6 +161,15 @@ public:
     const on_demand<CUresult (*)(CUdeviceptr*, CUdeviceptr*, std::size_t*, std::size_t, copy_attributes*,
                                  std::size_t*, std::size_t, std::size_t*, CUstream)>
         copy_batch{*this, "cuMemcpyBatchAsync", 12080};
+
+    // Likewise before CUDA 12.3. By default, the later kernel may start once the earlier one lets it.
+    struct overlapping_edge {
+        unsigned char from_port = 1, to_port = 0, type = 1;
+        std::array<unsigned char, 5> reserved{};
+    };
+    const on_demand<CUresult (*)(CUgraph, const CUgraphNode*, const CUgraphNode*, const overlapping_edge*,
+                                 std::size_t)>
+        graph_add_edges{*this, "cuGraphAddDependencies", 12030};
 
     KILN_ON_DEMAND(capture_begin, cuStreamBeginCapture, 10010);
     KILN_ON_DEMAND(capture_end, cuStreamEndCapture, 10000);

@@ -139,8 +139,10 @@ private:
 
     fold_policy folds() const override {
         const context_state& where = stream_->context;
-        return families::rows::policy_for(where.is_host() ? schedule_limits{.largest_cluster = 1}
-                                                          : kernels().limits_for(where));
+        if (!where.is_host()) return families::rows::policy_for(kernels().limits_for(where));
+        fold_policy on_host = families::rows::policy_for({.largest_cluster = 1});
+        on_host.is_worth_streaming = nullptr;
+        return on_host;
     }
 
     bool narrows_folds_for(const program& code, std::int64_t longest_row) override {

@@ -34,6 +34,7 @@ public:
         if (!maps_[0].is_own(extents.rank())) maps_[0] = index_map{extents.rank()};
         row_axes_ = {};
         folds_left_ = most_folds;
+        has_shared_fold_ = false;
         lowest_fold_ = std::numeric_limits<int>::max();
         longest_row_ = longest_row;
         is_reduction_ = reduced.has_value();
@@ -73,6 +74,12 @@ public:
     bool may_miss_folds_user() const {
         return std::ranges::any_of(missing_,
                                    [&](const node* each) { return stages_.level_of(*each) > lowest_fold_; });
+    }
+
+    /// Not if other kernels would compute a fold again, or if a missing reduction may yet nest inside one.
+    bool may_stream_folds() const {
+        return !has_shared_fold_ && !may_miss_folds_user() &&
+               std::ranges::none_of(missing_, [](const node* each) { return each->as<node::reduce>(); });
     }
 
 private:
@@ -180,6 +187,7 @@ private:
         }
         for (const std::int64_t axis : row_axes_) code_.roles[static_cast<int>(axis)] = axis_role::in_row;
         --folds_left_;
+        has_shared_fold_ = has_shared_fold_ || stages_.is_shared(source);
         lowest_fold_ = std::min(lowest_fold_, stages_.level_of(source));
         return true;
     }
@@ -257,6 +265,7 @@ private:
     int lowest_fold_ = 0;
     std::int64_t longest_row_ = 0;
     bool is_reduction_ = false;
+    bool has_shared_fold_ = false;
 };
 
 } // namespace kiln::detail

@@ -19,7 +19,9 @@ public:
     void run(std::span<const assignment> statement, bool are_new, executor& target) {
         executor_ = &target;
         stencil_threshold_ = target.stencil_threshold();
-        if (are_new || statement.size() == 1) {
+        if (statement.size() == 1 && is_reshaped_into_place(statement[0])) {
+            run_behind_reshape(statement[0]);
+        } else if (are_new || statement.size() == 1) {
             run_in_place(statement, true);
         } else if (!can_share_kernel(statement) || !run_in_place(statement, false)) {
             run_in_two_rounds(statement);
@@ -44,6 +46,8 @@ public:
     }
 
 private:
+    static constexpr std::int64_t few_points = 1 << 15;
+
     struct clean_up {
         planner& owner;
         ~clean_up() {
@@ -62,6 +66,22 @@ private:
 
     void add_fed_output(value source) {
         code_.add(output{source, {dtype::i64, true, nullptr, row_major(code_.extents)}});
+    }
+
+    static bool is_reshaped_into_place(const assignment& only) {
+        return !only.value->is_plain && only.value->as<node::reshape>() &&
+               only.value->size == only.target->size && only.target->size > 0 && is_contiguous(*only.target);
+    }
+
+    /// Nothing beneath a reshape can be a fold, so the target is reshaped instead.
+    void run_behind_reshape(const assignment& only) {
+        const node& value = *only.value->operands[0];
+        const node::leaf& elements = *only.target->as<node::leaf>();
+        const node_ptr target =
+            make_leaf({elements.memory, {elements.place.offset, row_major(value.extents).strides}},
+                      value.type, value.extents, value.size, only.target->context);
+        const assignment behind{target.get(), &value};
+        run_in_place({&behind, 1}, true);
     }
 
     static bool can_share_kernel(std::span<const assignment> statement) {
@@ -228,6 +248,11 @@ private:
         };
         if (!std::is_sorted(missing.begin(), missing.end(), is_earlier))
             std::stable_sort(missing.begin(), missing.end(), is_earlier);
+        // Once the rest are stored, the highest may become folds, which saves a small kernel a launch.
+        if (!code_.is_reduction() && code_.points() <= few_points) {
+            const auto highest = std::ranges::lower_bound(missing, missing.back(), is_earlier);
+            if (highest != missing.begin()) missing.erase(highest, missing.end());
+        }
         demanded_.insert(demanded_.end(), missing.rbegin(), missing.rend());
     }
 
@@ -277,8 +302,10 @@ private:
         return target;
     }
 
-    /// Tries with folds first. The outputs have no targets yet.
-    void lower_fused_or_not(const shape& extents, std::optional<axis_set> reduced, callback<> lower_outputs) {
+    /// Tries with folds first. The outputs have no targets yet. They are `on_top` if one is more than a
+    /// reduction.
+    void lower_fused_or_not(const shape& extents, std::optional<axis_set> reduced, bool are_on_top,
+                            callback<> lower_outputs) {
         const fold_policy folds = executor_->folds();
         const auto try_fusing = [&](std::int64_t longest_row) {
             lowering_.restart(extents, reduced, longest_row);
@@ -288,6 +315,9 @@ private:
             if (!spans_rows && (reduced || !lowering_.may_miss_folds_user()) &&
                 contraction::in(code_, folds.small_points))
                 return true;
+            if (are_on_top && !spans_rows && folds.is_worth_streaming && lowering_.may_stream_folds() &&
+                folds.is_worth_streaming(code_))
+                return true;
             // A fold over a stage that is still missing may do better as the outer half of a nested
             // reduction.
             return (spans_rows || reduced || lowering_.missing().empty()) &&
@@ -295,7 +325,7 @@ private:
         };
         if (try_fusing(folds.longest_row)) {
             if (code_.has_rows() && executor_->narrows_folds_for(code_, folds.longest_row))
-                lower_fused_or_not(extents, reduced, lower_outputs);
+                lower_fused_or_not(extents, reduced, are_on_top, lower_outputs);
             return;
         }
         // That long row may have kept a shorter one from being chosen.
@@ -305,7 +335,9 @@ private:
     }
 
     void lower_elementwise(std::span<const assignment> work, const shape& extents, bool are_stages) {
-        lower_fused_or_not(extents, std::nullopt, [&] {
+        const bool are_on_top =
+            std::ranges::any_of(work, [](const assignment& each) { return !each.value->as<node::reduce>(); });
+        lower_fused_or_not(extents, std::nullopt, are_on_top, [&] {
             for (const assignment& each : work)
                 code_.add(output{lowering_.lower(*each.value, are_stages), {}});
         });
@@ -324,7 +356,7 @@ private:
         // These reductions did not become folds, so they get a kernel that reduces its outputs.
         next = next_stages(true);
         work = next.all();
-        lower_fused_or_not(first.operands[0]->extents, first.as<node::reduce>()->over, [&] {
+        lower_fused_or_not(first.operands[0]->extents, first.as<node::reduce>()->over, false, [&] {
             for (const assignment& each : work) {
                 const node::reduce& role = *each.value->as<node::reduce>();
                 output result{lowering_.lower(*each.value->operands[0]), {}, role.function, role.option};

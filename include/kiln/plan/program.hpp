@@ -271,6 +271,8 @@ struct fold_policy {
     /// `spans_rows` says that the outputs have an element for each point, not one for each row. `longest` is
     /// the bound that the program was lowered under.
     bool (*is_worth_fusing)(const program& code, bool spans_rows, std::int64_t longest);
+    /// For a fold_then_map that the first has turned down. Null on a device whose launches cost nothing.
+    bool (*is_worth_streaming)(const program& code);
 };
 
 struct fed_pass;

@@ -41,6 +41,7 @@ public:
                     (is_elementwise && (next.is_broadcast || next.value->size > operand.value->size));
                 operand.is_stored = operand.is_stored || next.value->as<node::store>();
             });
+            if (next.value->as<node::reduce>()) mark_reused_vectors(*next.value);
         });
         for (entry& next : entries_) assess(next);
     }
@@ -53,6 +54,8 @@ public:
     /// Stages of one level do not depend on each other, nor on any of a higher level.
     int level_of(const node& stage) const { return entry_of(stage).level; }
     bool has_one_use(const node& value) const { return entry_of(value).uses == 1; }
+    /// Whether several kernels or views need it.
+    bool is_shared(const node& value) const { return entry_of(value).is_shared; }
 
     std::string_view reason_for(const node& stage) const {
         if (stage.as<node::routine>() || stage.as<node::fed>())
@@ -118,6 +121,9 @@ private:
     /// A larger result of a loop, if it is also larger than any array beneath it, is computed again instead.
     static constexpr std::int64_t largest_stored_loop = 1 << 28;
 
+    static constexpr std::int64_t largest_vector = 1 << 15;
+    static constexpr std::int64_t least_reuses = 64;
+
     struct entry {
         const node* value;
         /// Its stretch of `operand_indices_`.
@@ -131,6 +137,7 @@ private:
         bool is_broadcast = false;
         /// From a bundle, this links the entries that have it as their only operand. 0 ends the list.
         std::size_t next_result = 0;
+        bool is_reused_vector = false;
         bool is_stored = false;
         bool is_stage = false;
         bool is_finished = false;
@@ -189,6 +196,28 @@ private:
         return nullptr;
     }
 
+    /// Finds the `v` of `sum(v * matrix)`: a small value that many results each reduce over.
+    void mark_reused_vectors(const node& total) {
+        const node* pairs = total.operands[0];
+        while (pairs->arity == 1 && pairs->as<node::call>()) pairs = pairs->operands[0];
+        if (!pairs->as<node::call>() || total.size < least_reuses) return;
+        const shape& all = pairs->extents;
+        for (const node* operand : pairs->inputs()) {
+            if (operand->arity == 0 || operand->size > largest_vector) continue;
+            std::int64_t reuses = 1, length = 1;
+            for (int axis = 0, own = operand->extents.rank() - all.rank(); axis < all.rank(); ++axis, ++own) {
+                const bool varies = own >= 0 && operand->extents[own] > 1;
+                if (total.as<node::reduce>()->over.contains(axis) == varies)
+                    (varies ? length : reuses) *= all[axis];
+            }
+            while (operand->arity == 1 && (operand->as<window>() || operand->as<node::reshape>()))
+                operand = operand->operands[0];
+            if (reuses >= least_reuses && length > 1 && operand->as<node::call>() &&
+                operand->size <= largest_vector)
+                entries_[*indices_.find(operand)].is_reused_vector = true;
+        }
+    }
+
     bool would_repeat_loop(const entry& result) const {
         if (!result.value->is_call_of(operation_kind::loop)) return false;
         const entry& bundle = entries_[operand_indices_[result.first_operand]];
@@ -209,8 +238,11 @@ private:
         });
         if (value.as<node::address>() || value.is_bundle() || &stage_behind(value) != &value) return;
         const auto* called = value.as<node::call>();
-        next.cost = std::min(next.cost + (called ? called->function->cost.weight() : cost_of_another_pass),
-                             cost_worth_storing_broadcast);
+        // A view of a stage's result is only strides.
+        const bool is_free = (value.as<window>() || value.as<node::reshape>()) && next.operand_count == 1 &&
+                             entries_[operand_indices_[next.first_operand]].is_stage;
+        const int own_cost = called ? called->function->cost.weight() : is_free ? 0 : cost_of_another_pass;
+        next.cost = std::min(next.cost + own_cost, cost_worth_storing_broadcast);
 
         next.views = value.as<node::reduce>()
                          ? 0
@@ -225,8 +257,11 @@ private:
             std::cmp_greater(next.uses, most_taps) && value.size <= 2 * next.largest_array;
         const bool is_worth_storing =
             next.is_shared && (next.cost >= threshold || next.views == views_worth_storing || has_many_views);
-        const bool is_stored = is_worth_storing || next.is_stored || would_repeat_loop(next) ||
-                               value.as<node::store>() || value.as<node::routine>() || value.as<node::fed>();
+        // It shares the kernel of the stage beneath, so storing it costs no launch.
+        const bool is_free_to_store = next.is_reused_vector && next.level > 0;
+        const bool is_stored = is_worth_storing || is_free_to_store || next.is_stored ||
+                               would_repeat_loop(next) || value.as<node::store>() ||
+                               value.as<node::routine>() || value.as<node::fed>();
         next.is_stage = is_stored || value.as<node::reduce>();
         if (is_stored) next.cost = next.views = 0;
         if (next.is_stage) next.largest_array = std::max(next.largest_array, value.size);

@@ -204,7 +204,7 @@ private:
             if (keeps_last_group && rest.size() == 1 && queue_again(rest.front())) return;
             runner_.run_first(rest, stream);
             // Large temporaries go back to the pool at once, for the next group's.
-            if (retire(rest.front()) > large_points) held_.release_up_to(rest.front().members.back().place);
+            if (retire(rest.front())) held_.release_up_to(rest.front().members.back().place);
             taken += rest.front().members.size();
         }
         held_.release_up_to(queued[taken - 1].place);
@@ -230,15 +230,16 @@ private:
         return true;
     }
 
-    /// Returns the points of the largest member.
-    std::int64_t retire(fused_group& group) {
+    /// Whether it was large. A reduction of a few megabytes takes less time than a search for what it alone
+    /// used.
+    bool retire(fused_group& group) {
         for (std::size_t i = 0; i < group.store_count; ++i) group.values[i] = {};
-        std::int64_t points = 0;
+        bool is_large = false;
         for (const queued_statement& each : group.members) {
             window_[static_cast<std::size_t>(&each - window_.data())].let_go();
-            points = std::max(points, each.points);
+            is_large = is_large || each.target->size > large_points || each.points > 16 * large_points;
         }
-        return points;
+        return is_large;
     }
 
     /// Guards all below but `allocated_`, which only the owner uses.

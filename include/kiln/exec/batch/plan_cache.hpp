@@ -25,11 +25,21 @@ public:
     /// Null if the group is new, or cannot be kept. The entry lasts until `clear`.
     cached_plan* find(const fused_group& group, const context_state& where) {
         write_key(group, where);
-        cached_plan* entry = entry_for_key();
+        habit& past = habit_of(group);
+        const bool is_expected_back = past.credit >= habit::price;
+        const std::size_t known = entries_.size();
+        cached_plan* entry = entry_for_key(is_expected_back);
+        if (entries_.size() > known && is_expected_back) entry->needs_details = past.needs_details;
         if (entry && entry->needs_details) {
             add_details(group);
-            entry = entry_for_key();
+            entry = entry_for_key(is_expected_back);
             if (entry) entry->is_key_detailed = true;
+        }
+        if (entries_.size() > known) {
+            past.credit = std::max(past.credit - habit::price, 0);
+        } else if (entry) {
+            past.credit = std::min(past.credit + 1, habit::most_credit);
+            past.needs_details = entry->is_key_detailed;
         }
         return entry && !entry->is_refused ? entry : nullptr;
     }
@@ -59,6 +69,25 @@ public:
 private:
     static constexpr std::size_t most_entries = 2048;
     static constexpr std::size_t most_words = 1 << 19;
+
+    /// Whether the groups of one form tend to come back, as a model's layers do with each new length. If so,
+    /// a plan is kept at its first coming.
+    struct habit {
+        /// Each return earns 1.
+        static constexpr int price = 3, most_credit = 9;
+
+        std::uint64_t form = 0;
+        int credit = 0;
+        bool needs_details = false;
+    };
+
+    habit& habit_of(const fused_group& group) {
+        std::uint64_t form = group.stored;
+        for (const queued_statement& each : group.members) form = mixed(form, each.form);
+        habit& found = habits_[form % habits_.size()];
+        if (found.form != form) found = {form};
+        return found;
+    }
 
     static void for_each_array(const fused_group& group, auto visit) {
         for (const queued_statement& each : group.members) {
@@ -116,11 +145,12 @@ private:
         return mixed(mixed(mixed(mixed(size, lanes[0]), lanes[1]), lanes[2]), lanes[3]);
     }
 
-    cached_plan* entry_for_key() {
+    cached_plan* entry_for_key(bool is_expected_back) {
         const std::uint64_t hash = hash_of_key();
         if (const auto found = entries_.find(hash); found != entries_.end())
             return found->second.key == key_ ? &found->second : nullptr;
-        if (std::exchange(seen_once_[hash % seen_once_.size()], hash) != hash) return nullptr;
+        if (std::exchange(seen_once_[hash % seen_once_.size()], hash) != hash && !is_expected_back)
+            return nullptr;
         words_ += key_.size();
         return &(entries_[hash] = {key_, std::nullopt});
     }
@@ -128,6 +158,7 @@ private:
     std::unordered_map<std::uint64_t, cached_plan> entries_;
     std::size_t words_ = 0;
     std::array<std::uint64_t, 1024> seen_once_{};
+    std::array<habit, 127> habits_{};
     std::vector<std::uint64_t> key_;
     std::vector<bound_array> arrays_;
 };

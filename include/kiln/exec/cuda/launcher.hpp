@@ -128,7 +128,7 @@ private:
         known.kernel =
             &kernel_for(code, common_part(known.plan.emplace(choose_schedule(code, limits_for(where)))),
                         where, before_compiling);
-        known.takes = duration_of(code);
+        known.takes = common_part(*known.plan).is_brief() ? duration::brief : duration_of(code);
         known.context = &where;
     }
 
@@ -144,7 +144,7 @@ private:
     }
 
     static duration duration_of(const program& code) {
-        return code.points() <= (1 << 20) / (4 + std::ssize(code.steps)) ? duration::brief : duration::any;
+        return code.points() <= (1 << 23) / (4 + std::ssize(code.steps)) ? duration::brief : duration::any;
     }
 
     /// The arguments add to `accesses_`.

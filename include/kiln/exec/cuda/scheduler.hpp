@@ -26,7 +26,8 @@ inline const schedule& common_part(const any_schedule& plan) {
 
 inline bool needs_wide_indices(const program& code, const schedule& plan, const schedule_limits& limits) {
     const std::int64_t sweep = plan.threads_per_result * plan.form.width * plan.form.unroll;
-    std::int64_t largest = std::max({code.kept_size(), code.reduced_size() + sweep, plan.blocks});
+    std::int64_t largest =
+        std::max({code.kept_size(), code.reduced_size() + sweep, code.row_length() + sweep, plan.blocks});
     program::for_each_array(code, [&](const array_operand& array) {
         const auto [lowest, highest] = reach_of(code.extents, array.place.strides);
         largest = std::max(largest, highest - lowest);

@@ -46,12 +46,17 @@ private:
         launches_.assign(chain.begin(), chain.end());
         for (const held_launch& each : chain) {
             CUgraphNode made = nullptr;
+            const bool overlaps = each.overlaps && !nodes_.empty() && driver.graph_add_edges.exists();
             const CUresult result = each.with_call(arguments, [&](const kernel_launch& call) {
                 const auto node = call.as_node();
-                return nodes_.empty() ? driver.graph_add_kernel(&made, graph_, nullptr, 0, &node)
-                                      : driver.graph_add_kernel(&made, graph_, &nodes_.back(), 1, &node);
+                return nodes_.empty() || overlaps
+                           ? driver.graph_add_kernel(&made, graph_, nullptr, 0, &node)
+                           : driver.graph_add_kernel(&made, graph_, &nodes_.back(), 1, &node);
             });
             if (result != CUDA_SUCCESS) return false;
+            const cuda_driver::overlapping_edge edge;
+            if (overlaps && driver.graph_add_edges(graph_, &nodes_.back(), &made, &edge, 1) != CUDA_SUCCESS)
+                return false;
             nodes_.push_back(made);
             arguments_.insert(arguments_.end(), arguments, arguments + each.words);
             arguments += each.words;

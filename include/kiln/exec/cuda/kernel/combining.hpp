@@ -132,15 +132,22 @@ inline std::int64_t bytes_of_states(const program& code) {
     return static_cast<std::int64_t>(bytes);
 }
 
-/// Fills in `reduced_outputs`.
-inline void write_reduced_outputs(kernel_writer& out) {
-    for (std::size_t i = 0; i < out.code.outputs.size(); ++i) {
-        const std::string reducer = out.definitions.reducer(*out.code.outputs[i].fold);
+/// Fills in all of `reduced_outputs` but its `finishes`.
+inline void write_states(kernel_writer& out, std::span<const output> folds) {
+    for (std::size_t i = 0; i < folds.size(); ++i) {
+        const std::string reducer = out.definitions.reducer(*folds[i].fold);
         out.line("state_members", "{}::state y{};", reducer, i);
         out.line("identities", "none.y{} = {}::identity();", i, reducer);
         out.line("combines", "a.y{0} = {1}::combine(a.y{0}, b.y{0}, is_in_order);", i, reducer);
+    }
+}
+
+/// Fills in `reduced_outputs`.
+inline void write_reduced_outputs(kernel_writer& out) {
+    write_states(out, out.code.outputs);
+    for (std::size_t i = 0; i < out.code.outputs.size(); ++i) {
         out.line("finishes", "*args.y{0}[at] = {1}::finish(total.y{0}, args.length, args.option_y{0});", i,
-                 reducer);
+                 out.definitions.reducer(*out.code.outputs[i].fold));
     }
 }
 

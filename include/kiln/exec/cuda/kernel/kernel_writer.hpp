@@ -33,7 +33,7 @@ public:
         argument_writer members{form, definitions};
         list_arguments(members, plan, code, false);
         set("argument_members", members.text());
-        for (const char* may_stay_empty : {"input_members", "loads", "more_attributes"})
+        for (const char* may_stay_empty : {"input_members", "loads", "more_attributes", "before_wait"})
             set(may_stay_empty, "");
     }
 

@@ -34,6 +34,9 @@ public:
     /// Whether to start at the end of the arrays, given whether the last kernel left that in the cache.
     virtual bool runs_backwards(bool) const { return false; }
 
+    /// Whether it takes only microseconds, although it has many points.
+    virtual bool is_brief() const { return false; }
+
     /// For explain().
     virtual std::string summary(const program& code) const { return summary_with(code, "", ""); }
 

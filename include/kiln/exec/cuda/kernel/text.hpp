@@ -167,6 +167,7 @@ __forceinline__ void store(const array<T>& to, const pack<point, count>& chunk, 
 // move their loads above it.
 inline constexpr std::string_view kernel_head =
     R"(extern "C" __global__ void __launch_bounds__($bounds)$more_attributes $kernel_name(const arguments args) {
+    $before_wait
 #if __CUDA_ARCH__ >= 900
     wait_for_earlier_kernels();
     let_later_kernels_start();

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <kiln/core/per_thread.hpp>
 #include <kiln/exec/cuda/families/reduction/schedule.hpp>
 #include <kiln/exec/cuda/kernel/vector_access.hpp>
+#include <kiln/plan/fold_then_map.hpp>
 
 namespace kiln::detail::families::reduction {
 
@@ -120,8 +122,35 @@ inline void choose_chunks(const program& code, schedule& plan) {
     while (form.unroll > 1 && form.unroll * chunk_bytes * form.resident_blocks >= 1024) form.unroll /= 2;
 }
 
-inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits& limits) {
-    if (!code.is_reduction() || code.has_rows()) return std::nullopt;
+/// Blocks that share results wait for each other, which takes longer than all of a short reduction's reads.
+/// Tiles as narrow as a sector fill the device without that.
+inline void narrow_tiles(const program& code, schedule& plan, const schedule_limits& limits) {
+    constexpr std::int64_t most_rounds = 8;
+    const kernel_form& form = plan.form;
+    const std::int64_t slots = code.kept_size() / plan.breadth;
+    const std::int64_t rounds = ceil_div(code.reduced_size(), form.unroll);
+    const int narrowest = power_of_two_above(ceil_div(32, form.width * main_element(code)), form.threads);
+    int across = form.threads / plan.lanes;
+    while (across > narrowest && form.threads / across < rounds &&
+           ceil_div(slots, across) < limits.multiprocessors)
+        across /= 2;
+    if (ceil_div(rounds, form.threads / across) > std::min(most_rounds, limits.max_serial_rounds)) return;
+    plan.lanes = form.threads / across;
+    plan.tiles = ceil_div(slots, across);
+    plan.splits = 1;
+}
+
+/// Only an input with no gaps.
+inline void choose_prefetch(const program& code, schedule& plan) {
+    const array_operand& main = *code.largest_input();
+    const auto [lowest, highest] = reach_of(code.extents, main.place.strides);
+    if (lowest != 0 || (highest + 1) * main.element_bytes() != code.footprint(main)) return;
+    plan.prefetched = static_cast<int>(&main - code.inputs.data());
+    plan.prefetched_bytes = code.footprint(main);
+}
+
+/// With an epilogue, each result of a chunk is finished by a lane of its own.
+inline schedule choose_for_reduction(const program& code, const schedule_limits& limits, bool has_epilogue) {
     schedule plan{code};
     plan.state_bytes = bytes_of_states(code);
     plan.order = {reduces_along_memory(code), positions_ascend(code, axis_role::reduced)};
@@ -141,11 +170,43 @@ inline std::optional<schedule> schedule::choose(const program& code, const sched
     const std::int64_t rounds = ceil_div(code.reduced_size(), form.width / plan.breadth * form.unroll);
     plan.lanes = std::max(busy_lanes(plan, rounds, chunk_bytes, slots >= limits.multiprocessors * 1024),
                           form.threads / power_of_two_above(slots, form.threads));
+    if (has_epilogue) plan.lanes = std::max(plan.lanes, power_of_two_above(plan.breadth, form.threads));
     plan.tiles = ceil_div(slots, form.threads / plan.lanes);
     plan.splits = choose_splits(code, plan, ceil_div(rounds, plan.lanes), limits);
+    plan.is_short = !plan.is_plain && code.kept_size() > 1 && !combines_lifted(code) &&
+                    code.largest_input() && code.points() * main_element(code) <= 2 * limits.cached_bytes;
+    if ((plan.is_short || plan.is_plain) && !plan.order.lanes_are_adjacent) narrow_tiles(code, plan, limits);
+    if (plan.is_short) choose_prefetch(code, plan);
     plan.threads_per_result = plan.splits * plan.lanes;
     plan.blocks = plan.tiles * plan.splits;
     return plan;
+}
+
+/// From a schedule for some inputs alone, to one for all. `chosen` has a bit for each of those.
+inline schedule with_inputs_renumbered(const schedule& inner, std::uint64_t chosen) {
+    schedule plan = inner;
+    plan.form.patterns = {};
+    plan.constant_inputs = 0;
+    for (int old = 0; chosen != 0; chosen &= chosen - 1, ++old) {
+        const int input = std::countr_zero(chosen);
+        plan.form.patterns[static_cast<std::size_t>(input)] =
+            inner.form.patterns[static_cast<std::size_t>(old)];
+        plan.constant_inputs |= (inner.constant_inputs >> old & 1U) << input;
+        if (inner.aligned_by == old) plan.aligned_by = input;
+        if (inner.prefetched == old) plan.prefetched = input;
+    }
+    return plan;
+}
+
+inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits& limits) {
+    if (code.is_reduction() == code.has_rows()) return std::nullopt;
+    if (code.is_reduction()) return choose_for_reduction(code, limits, false);
+    // Kept, so that a loop over growing slices allocates nothing.
+    struct scratch : program {};
+    program& folds = per_thread<scratch>::get();
+    const fold_then_map parts = fold_then_map::in(code).value();
+    parts.as_reduction(code, folds);
+    return with_inputs_renumbered(choose_for_reduction(folds, limits, true), parts.inner.inputs);
 }
 
 } // namespace kiln::detail::families::reduction

@@ -20,6 +20,12 @@ struct schedule final : detail::schedule {
     lane_order order;
     /// See `schedule_limits::small_points`.
     bool is_plain = false;
+    /// The main input takes so little time that waits for memory, and for other blocks, are most of the
+    /// kernel.
+    bool is_short = false;
+    /// This input is fetched into the cache while the kernel before still runs; -1 for none.
+    int prefetched = -1;
+    std::int64_t prefetched_bytes = 0;
     /// The neighbouring results that a chunk covers.
     int breadth = 1;
     /// The input at whose first aligned element each result's chunks start; -1 to start at once.
@@ -38,7 +44,7 @@ struct schedule final : detail::schedule {
     explicit schedule(const program& code)
         : detail::schedule("reduction", code), results(code.kept_size()), length(code.reduced_size()) {}
 
-    /// Suits any program with reduced outputs and no rows.
+    /// Suits any program with reduced outputs and no rows, and any fold_then_map.
     static std::optional<schedule> choose(const program& code, const schedule_limits& limits);
 
     void list_form(form_list add) const override {
@@ -47,6 +53,8 @@ struct schedule final : detail::schedule {
         add("is_plain", is_plain);
         // Where a longer reduction could be split, one kernel serves both.
         add("may_split", splits > 1 || is_plain || (results <= few_results && tiles <= few_tiles));
+        add("masks_rounds", is_plain || is_short);
+        add({}, prefetched);
         add({}, aligned_by);
         add({}, constant_inputs);
     }
@@ -58,6 +66,7 @@ struct schedule final : detail::schedule {
                       {"tiles", tiles},
                       {"splits", splits},
                       {"runs_backwards", runs_backwards}});
+        if (prefetched >= 0) list.numbers({{"prefetched_bytes", prefetched_bytes}});
         const auto if_split = [&](std::int64_t count) {
             return static_cast<std::size_t>(splits > 1 ? count : 0);
         };
@@ -66,6 +75,12 @@ struct schedule final : detail::schedule {
     }
 
     inline kernel_source write(const program& code) const override;
+
+    bool is_brief() const override { return is_short; }
+
+    std::string summary(const program& code) const override {
+        return summary_with(code, code.has_rows() ? fmt::format(", reducing {} to one", length) : "", "");
+    }
 
     /// A constant input mostly comes from a pass that has just left the data's end in the cache. The
     /// direction decides a sum's last bits, so it may not depend on what really ran before.

@@ -53,7 +53,7 @@ inline constexpr std::string_view reduction =
     R"(// A chunk covers `depth` positions of each of `breadth` neighbouring results, with the results changing fastest.
 constexpr int breadth = $breadth;
 constexpr int depth = width / breadth;
-constexpr bool is_plain = $is_plain;
+constexpr bool masks_rounds = $masks_rounds;
 constexpr bool may_split = $may_split;
 
 __forceinline__ point neighbour(point result, int distance) {
@@ -108,14 +108,14 @@ __forceinline__ bundle::state fold_share(const arguments& args, const point& res
 #pragma unroll 1
     for (index_t start = split * span; start < chunks; start += (index_t)args.splits * span) {
         const index_t next = (args.runs_backwards ? last_start - start : start) + lane;
-        // Short reductions are mostly partial rounds. In the plain form those too read all their points at once.
-        if (is_plain ? next < chunks : next + (unroll - 1) * lanes < chunks) {
-            const auto has = [&](int k) { return !is_plain || next + k * lanes < chunks; };
+        // Short reductions are mostly partial rounds. With a mask those too read all their points at once.
+        if (masks_rounds ? next < chunks : next + (unroll - 1) * lanes < chunks) {
+            const auto has = [&](int k) { return !masks_rounds || next + k * lanes < chunks; };
             inputs<width> in[unroll];
 #pragma unroll
             for (int k = 0; k < unroll; ++k) in[k] = read_at<width>(args, result, head + (next + (has(k) ? k * lanes : 0)) * depth);
             total = bundle::combine(total, fold_round(args, in, has));
-        } else if constexpr (unroll > 1 && !is_plain) {
+        } else if constexpr (unroll > 1 && !masks_rounds) {
 #pragma unroll 1
             for (index_t chunk = next; chunk < chunks; chunk += lanes) {
                 total = bundle::combine(total, fold(args, read_at<width>(args, result, head + chunk * depth)));
@@ -150,6 +150,7 @@ $kernel_head
     const index_t result = ((index_t)tile * rows + row) * breadth;
     const bool is_wanted = result < args.results;
     const point at = unravel<0, kept_rank>(args.axes, is_wanted ? result : 0, {});
+    $before_folding
     auto total = is_wanted ? fold_share(args, at, lane, lanes, split) : bundle::identity();
 
 #pragma unroll 1
@@ -166,10 +167,41 @@ $kernel_head
             total = bundle::combine(total, partials[(long long)other * rows]);
         }
     }
-    if (!is_wanted || lane != 0) return;
-#pragma unroll
-    for (int i = 0; i < breadth; ++i) outputs::finish(args, neighbour(at, i), total.at[i]);
+    $after_folding
 }
+)"sv;
+
+inline constexpr std::string_view finish_totals = R"(if (!is_wanted || lane != 0) return;
+#pragma unroll
+for (int i = 0; i < breadth; ++i) outputs::finish(args, neighbour(at, i), total.at[i]);
+)"sv;
+
+// These two surround the folds of a fold_then_map.
+inline constexpr std::string_view before_epilogue =
+    R"(// Each of the first lanes finishes one result. What it needs for that is on its way meanwhile.
+const point own = neighbour(at, lane < breadth ? lane : 0);
+$outer_loads
+)"sv;
+
+inline constexpr std::string_view epilogue = R"(if (!is_wanted || lane >= breadth) return;
+outputs::state folded = total.at[0];
+#pragma unroll
+for (int i = 1; i < breadth; ++i) folded = i == lane ? total.at[i] : folded;
+$outer_steps
+)"sv;
+
+// The cache is coherent, so this may come before the wait for a kernel that is still writing the input.
+inline constexpr std::string_view fetch_early =
+    R"(inline void prefetch(const void* place) { asm volatile("prefetch.global.L2 [%0];" ::"l"(place)); }
+
+__forceinline__ void fetch_early(const void* start, long long bytes) {
+    constexpr int line = 64;
+#pragma unroll 1
+    for (int at = (blockIdx.x * threads + threadIdx.x) * line; at < (int)bytes; at += gridDim.x * threads * line) {
+        prefetch((const char*)start + at);
+    }
+}
+
 )"sv;
 
 } // namespace kiln::detail::kernel_text

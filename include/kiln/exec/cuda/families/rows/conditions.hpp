@@ -40,8 +40,10 @@ inline bool try_cluster(const program& code, schedule& plan, int most_blocks) {
     return true;
 }
 
-inline read_time choose_read_time(const program& code, const array_operand& input) {
+inline read_time choose_read_time(const program& code, const array_operand& input, bool is_plain) {
     if (!code.varies_along(input, axis_role::in_row)) return read_time::once_for_row;
+    // No other row has brought it into the cache.
+    if (is_plain && code.kept_size() == 1 && !input.is_counter) return read_time::first;
     const bool is_streamed = !input.is_counter && code.varies_along(input, axis_role::kept) &&
                              !code.varies_along(input, axis_role::reduced);
     return is_streamed ? read_time::first : read_time::when_needed;
@@ -91,7 +93,7 @@ inline void tune(const program& code, schedule& plan, const schedule_limits& lim
 }
 
 inline std::optional<schedule> schedule::choose(const program& code, const schedule_limits& limits) {
-    if (!code.has_rows()) return std::nullopt;
+    if (!code.has_rows() || (!code.spans_rows() && is_worth_streaming(code))) return std::nullopt;
     schedule plan{code};
     plan.order = {rows_run_along_memory(code), positions_ascend(code, axis_role::in_row)};
     plan.is_plain = try_plain(code, plan, limits);
@@ -100,7 +102,7 @@ inline std::optional<schedule> schedule::choose(const program& code, const sched
     const int rows_at_once = form.threads * plan.blocks_per_row / plan.lanes * form.unroll;
     plan.blocks = plan.blocks_per_row * ceil_div(code.kept_size(), rows_at_once);
     std::transform(code.inputs.begin(), code.inputs.end(), plan.read_times.begin(),
-                   [&](auto& input) { return choose_read_time(code, input); });
+                   [&](auto& input) { return choose_read_time(code, input, plan.is_plain); });
     return plan;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/exec/cuda/kernel/limits.hpp>
+#include <kiln/plan/fold_then_map.hpp>
 #include <kiln/plan/splitter.hpp>
 
 #include <bitset>
@@ -22,6 +23,8 @@ struct row_limits {
     static constexpr std::int64_t many_across = 1 << 17;
     /// The most rows that one thread reduces one after another.
     static constexpr std::int64_t most_nested = 512;
+    /// The points of a program whose rows are streamed.
+    static constexpr std::int64_t most_streamed = 1 << 25;
     static constexpr std::size_t most_inputs = 16;
     static constexpr std::size_t most_state_bytes = 40;
 };
@@ -42,6 +45,15 @@ inline std::int64_t bytes_held_for_each_point(const program& code) {
             bytes += input.element_bytes();
     }
     return std::max<std::int64_t>(bytes, 4);
+}
+
+/// For folds that the reduction family could compute too. An epilogue is a step on top of one.
+inline bool holds_rather_than_streams(const program& code, bool has_epilogue) {
+    if (has_epilogue && code.points() <= row_limits::longest) return true;
+    // With nothing after the fold, this family is only quicker than a reduction on many short rows.
+    if (!has_epilogue && code.points() <= schedule_limits{}.small_points) return false;
+    const bool fills_device = rows_run_along_memory(code) || code.kept_size() >= row_limits::many_across;
+    return code.row_length() <= (fills_device ? row_limits::short_row : row_limits::short_across);
 }
 
 inline bool is_worth_fusing(const program& code, bool spans_rows, std::int64_t longest_row) {
@@ -86,12 +98,26 @@ inline bool is_worth_fusing(const program& code, bool spans_rows, std::int64_t l
     }
     // What remains saves a pass over the input, a launch that is most of the time, or a temporary of some
     // size.
-    if (spans_rows || has_dependent_folds) return true;
-    if (has_epilogue && is_small) return true;
-    // With nothing after the fold, this family is only quicker than a reduction on many short rows.
-    if (!has_epilogue && code.points() <= schedule_limits{}.small_points) return false;
-    const bool fills_device = is_along || code.kept_size() >= row_limits::many_across;
-    return length <= (fills_device ? row_limits::short_row : row_limits::short_across);
+    return spans_rows || has_dependent_folds || holds_rather_than_streams(code, has_epilogue);
+}
+
+/// Whether the reduction family should take these folds, and the steps on top of them. That saves a launch,
+/// which a large program would not notice. A lone total stays a plain reduction, which a stencil can compute.
+inline bool is_worth_streaming(const program& code) {
+    if (code.kept_size() == 1 || code.points() > row_limits::most_streamed || !fits_one_kernel(code) ||
+        code.inputs.size() > row_limits::most_inputs)
+        return false;
+    const std::optional<fold_then_map> found = fold_then_map::in(code);
+    if (!found) return false;
+    std::size_t state_bytes = 0;
+    for (const step& each : code.steps) state_bytes += each.fold ? each.fold->state_bytes : 0;
+    const auto follows_fold = [&](const step& each) {
+        return std::ranges::any_of(each.used(), [&](value used) {
+            return used.from == value::list::steps && code.steps[used.index].fold;
+        });
+    };
+    return state_bytes <= row_limits::most_state_bytes &&
+           !holds_rather_than_streams(code, std::ranges::any_of(code.steps, follows_fold));
 }
 
 inline bool may_need_cluster(const program& code) {
@@ -103,8 +129,12 @@ inline int most_blocks_per_row(const schedule_limits& limits) {
 }
 
 inline fold_policy policy_for(const schedule_limits& limits) {
-    return {most_blocks_per_row(limits) * row_limits::longest, row_limits::longest,
-            row_limits::longest_across, limits.small_points, is_worth_fusing};
+    return {most_blocks_per_row(limits) * row_limits::longest,
+            row_limits::longest,
+            row_limits::longest_across,
+            limits.small_points,
+            is_worth_fusing,
+            is_worth_streaming};
 }
 
 } // namespace kiln::detail::families::rows
