@@ -32,6 +32,7 @@ target_compile_features(kiln INTERFACE cxx_std_20)
 target_include_directories(kiln INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(kiln INTERFACE kiln::cuda_headers fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 include(cmake/kiln_compiled.cmake)
+include(cmake/kiln_files.cmake)
 
 if(KILN_INSTALL)
     include(GNUInstallDirs)

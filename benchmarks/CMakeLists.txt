@@ -10,6 +10,11 @@ add_executable(kiln_programs ${program_files})
 set_target_properties(kiln_programs PROPERTIES UNITY_BUILD ON)
 target_link_libraries(kiln_programs PRIVATE kiln::compiled)
 
+if(KILN_HAS_FILE_LIBRARIES)
+    add_executable(kiln_load_file load_file.cpp)
+    target_link_libraries(kiln_load_file PRIVATE kiln::compiled kiln::npz kiln::safetensors)
+endif()
+
 if(KILN_INSTALL)
     # The path keeps an fmt from outside the system's folders within reach.
     set_target_properties(kiln_benchmark PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

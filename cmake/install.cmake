@@ -10,7 +10,7 @@ install(DIRECTORY include/kiln TYPE INCLUDE COMPONENT library)
 install(TARGETS kiln EXPORT kiln-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT kiln-targets NAMESPACE kiln:: DESTINATION ${package_folder} COMPONENT library)
 install(FILES cmake/kiln-config.cmake ${PROJECT_BINARY_DIR}/kiln-config-version.cmake
-              cmake/kiln_cuda.cmake cmake/kiln_compiled.cmake ${core_sources}
+              cmake/kiln_cuda.cmake cmake/kiln_compiled.cmake cmake/kiln_files.cmake ${core_sources}
         DESTINATION ${package_folder} COMPONENT library)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/kiln COMPONENT library)
 

@@ -50,3 +50,21 @@ if(kiln_dlpack_version)
     add_library(dlpack_header INTERFACE IMPORTED)
     target_include_directories(dlpack_header INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/dlpack)
 endif()
+
+# A compiler from conda does not see the system's headers.
+if(TARGET kiln::npz AND TARGET kiln::safetensors)
+    include(CheckCXXSourceCompiles)
+    set(CMAKE_REQUIRED_LIBRARIES kiln::npz kiln::safetensors)
+    check_cxx_source_compiles("#include <zip.h>
+        #include <nlohmann/json_fwd.hpp>
+        int main() { zip_discard(nullptr); }" KILN_HAS_FILE_LIBRARIES)
+    unset(CMAKE_REQUIRED_LIBRARIES)
+endif()
+
+find_path(KILN_LIBCUDACXX_INCLUDE_DIR cuda/std/mdspan PATHS ${KILN_CUDA_INCLUDE_DIR} PATH_SUFFIXES cccl NO_DEFAULT_PATH)
+if(KILN_LIBCUDACXX_INCLUDE_DIR)
+    add_library(libcudacxx INTERFACE IMPORTED)
+    target_include_directories(libcudacxx INTERFACE ${KILN_LIBCUDACXX_INCLUDE_DIR})
+    # CUDA's global `half` would clash with kiln's, in tests that use its namespace.
+    target_compile_definitions(libcudacxx INTERFACE CCCL_DISABLE_FP16_SUPPORT CCCL_DISABLE_BF16_SUPPORT)
+endif()

@@ -58,14 +58,16 @@ install_missing() {
     try_to_install_missing || exit 1
 }
 
-# has_dlpack_client PYTHON: whether it has NumPy 2, and a package that brings a recent dlpack.h.
-has_dlpack_client() {
-    "$1" -c 'import importlib.util as u, numpy
+# has_test_packages PYTHON: whether it has NumPy 2, safetensors, and a package that brings a recent dlpack.h.
+has_test_packages() {
+    "$1" -c 'import importlib.util as u, ml_dtypes, numpy, safetensors
 assert int(numpy.__version__.split(".")[0]) >= 2 and (u.find_spec("tvm_ffi") or u.find_spec("torch"))' 2>/dev/null
 }
 
 # What the tests of the optional headers need. A test whose needs cannot be installed is skipped.
 install_optional_packages() {
+    need_header libzip-dev zip.h
+    need_header nlohmann-json3-dev nlohmann/json.hpp
     need_program mpirun openmpi-bin
     need_program mpicxx libopenmpi-dev
     need_library libopenblas.so.0 libopenblas0
@@ -76,13 +78,14 @@ install_optional_packages() {
     try_to_install_missing || echo "Going on without them; the tests that need them are skipped" >&2
 
     python=$(command -v python3) || return 0
-    has_dlpack_client "$python" && return
+    has_test_packages "$python" && return
     python=$build/python/bin/python
-    has_dlpack_client "$python" && return
-    echo "Installing NumPy, and apache-tvm-ffi for its dlpack.h, into $build/python" >&2
+    has_test_packages "$python" && return
+    echo "Installing NumPy, safetensors, ml_dtypes, and apache-tvm-ffi for its dlpack.h, into $build/python" >&2
     python3 -m venv "$build/python" >&2 &&
-        "$python" -m pip install --quiet --disable-pip-version-check --retries 1 'numpy>=2' apache-tvm-ffi >&2 && return
-    echo "Going on without them; the DLPack tests are skipped" >&2
+        "$python" -m pip install --quiet --disable-pip-version-check --retries 1 \
+            'numpy>=2' 'safetensors>=0.7' ml_dtypes apache-tvm-ffi >&2 && return
+    echo "Going on without them; the tests with Python are skipped" >&2
     python=
 }
 

@@ -12,6 +12,7 @@
 #include <kiln/ipc.hpp>
 #include <kiln/kiln.hpp>
 #include <kiln/loops.hpp>
+#include <kiln/mdspan.hpp>
 #include <kiln/numerics.hpp>
 #include <kiln/partition.hpp>
 #include <kiln/products.hpp>

@@ -10,7 +10,7 @@ endforeach()
 file(WRITE ${found_dependencies} "${settings}")
 
 set(ways installed archive fetch_content subdirectory vendored vendored_compiled missing_cuda without_catch2
-    all_headers)
+    all_headers file_components)
 foreach(way IN LISTS ways)
     add_test(NAME packaging.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ways_in ${way})
 endforeach()

@@ -32,8 +32,11 @@ public:
         if (descriptor_ >= 0) ::close(descriptor_);
     }
 
+    /// How its messages start.
+    std::string label() const { return fmt::format("{}: '{}'", operation_, path_.c_str()); }
+
     [[noreturn]] void fail(std::string_view cause) const {
-        throw io_error(fmt::format("{}: '{}': {}", operation_, path_.c_str(), cause));
+        throw io_error(fmt::format("{}: {}", label(), cause));
     }
 
     /// The path, or where the symbolic links that it names end. Nothing need exist there.
@@ -76,29 +79,45 @@ public:
         check(::fstat(descriptor(), &status) == 0);
         if (S_ISDIR(status.st_mode)) fail("it is a directory");
         if (!S_ISREG(status.st_mode)) fail("it is not a regular file");
-        remaining_ = static_cast<std::size_t>(status.st_size);
+        size_ = static_cast<std::size_t>(status.st_size);
     }
 
-    std::size_t remaining() const { return remaining_; }
+    std::size_t size() const { return size_; }
+    std::size_t position() const { return position_; }
+    std::size_t remaining() const { return size_ - std::min(position_, size_); }
 
-    void read(void* destination, std::size_t bytes) {
+    /// For a library to read and close.
+    int another_descriptor() const {
+        const int copy = ::fcntl(descriptor(), F_DUPFD_CLOEXEC, 0);
+        check(copy >= 0);
+        return copy;
+    }
+
+    /// Several threads may call it at once.
+    void read_at(std::size_t start, void* destination, std::size_t bytes) const {
         for (std::size_t done = 0; done < bytes;) {
-            const ssize_t count = ::read(descriptor(), static_cast<char*>(destination) + done, bytes - done);
+            const ssize_t count = ::pread(descriptor(), static_cast<char*>(destination) + done, bytes - done,
+                                          static_cast<off_t>(start + done));
             if (count == 0) fail("the file ends too early");
             check(count > 0 || errno == EINTR);
             if (count > 0) done += static_cast<std::size_t>(count);
         }
-        remaining_ -= std::min(bytes, remaining_);
+    }
+
+    void read(void* destination, std::size_t bytes) {
+        read_at(position_, destination, bytes);
+        position_ += bytes;
     }
 
     std::string read_up_to(std::size_t bytes) {
-        std::string text(std::min(bytes, remaining_), '\0');
+        std::string text(std::min(bytes, remaining()), '\0');
         read(text.data(), text.size());
         return text;
     }
 
 private:
-    std::size_t remaining_ = 0;
+    std::size_t size_ = 0;
+    std::size_t position_ = 0;
 };
 
 /// Writes beside its target and renames at the end, so readers see the old file or the whole new one.
@@ -125,6 +144,16 @@ public:
             check(count >= 0 || errno == EINTR);
             if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
         }
+    }
+
+    /// Lets a library write the draft, or put another file in its place.
+    void hand_over(callback<const std::string&> write_to) {
+        struct stat status {};
+        check(::fstat(descriptor(), &status) == 0);
+        close();
+        write_to(draft_);
+        open(draft_, O_RDONLY);
+        set_permissions(status.st_mode & 0777U);
     }
 
     void set_permissions(mode_t mode) { check(::fchmod(descriptor(), mode) == 0); }

@@ -36,6 +36,9 @@ constexpr npy_converters npy_converters_to(const std::tuple<From...>*) {
     return {npy_converter<To, From>()...};
 }
 
+template <class To>
+inline constexpr npy_converters converters_to = npy_converters_to<To>(static_cast<element_types*>(nullptr));
+
 node_ptr load_npy(const std::string& path, dtype type, const npy_converters& converters);
 void save_npy(const std::string& path, const node_ptr& source);
 
@@ -45,9 +48,7 @@ void save_npy(const std::string& path, const node_ptr& source);
 /// integer that does not fit T is a value_error.
 template <element T>
 gpu_array<T> load_npy(const detail::file_path& path) {
-    static constexpr auto converters =
-        detail::npy_converters_to<T>(static_cast<detail::element_types*>(nullptr));
-    return gpu_array<T>{detail::load_npy(path.native, detail::dtype_of<T>, converters)};
+    return gpu_array<T>{detail::load_npy(path.native, detail::dtype_of<T>, detail::converters_to<T>)};
 }
 
 /// Writes exactly that path. If it fails, a file that was there stays whole.

@@ -1,20 +1,13 @@
 #pragma once
 
-#include <kiln/core/dtype.hpp>
 #include <kiln/core/layout.hpp>
+#include <kiln/io/elements.hpp>
 
 #include <bit>
 #include <charconv>
 #include <optional>
 
 namespace kiln::detail {
-
-struct npy_header {
-    dtype type{};
-    bool is_byte_swapped = false;
-    bool is_column_major = false;
-    shape extents;
-};
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
@@ -40,7 +33,7 @@ class npy_header_parser {
 public:
     explicit npy_header_parser(std::string_view text) : rest_(text) {}
 
-    [[gnu::cold]] npy_header parse() {
+    [[gnu::cold]] stored_array parse() {
         expect("{");
         std::array<bool, 3> seen{};
         while (!accept("}")) {
@@ -139,7 +132,53 @@ private:
     }
 
     std::string_view rest_;
-    npy_header header_;
+    stored_array header_;
 };
+
+void require_npy_magic(auto& input) {
+    const std::string start = input.read_up_to(npy_magic.size());
+    if (start == npy_magic) return;
+    if (start.empty()) input.fail("the file is empty");
+    if (npy_magic.starts_with(start)) input.fail("the file ends too early");
+    if (start.starts_with("PK"))
+        input.fail("it is a zip archive, such as an .npz; open it with load_npz, of <kiln/npz.hpp>");
+    if (start.starts_with('\x80')) input.fail("it is a Python pickle; write the array with numpy.save");
+    if (start.starts_with("\x1f\x8b")) input.fail("it is compressed with gzip; unpack it first");
+    input.fail(
+        "it is not an .npy file; if it is text, such as CSV, convert it with numpy.loadtxt and numpy.save");
+}
+
+/// The input is an input_file, or like one. All the elements are known to follow.
+stored_array read_npy_header(auto& input) {
+    require_npy_magic(input);
+    std::array<unsigned char, 2> version{};
+    input.read(version.data(), version.size());
+    if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
+        input.fail(fmt::format("its format version is {}.{}, and kiln reads 1.0, 2.0 and 3.0", version[0],
+                               version[1]));
+    }
+    std::array<unsigned char, 4> digits{};
+    input.read(digits.data(), version[0] == 1 ? 2 : 4);
+    std::size_t length = 0;
+    for (std::size_t i = 0; i < digits.size(); ++i) length |= std::size_t{digits[i]} << (8 * i);
+    if (length > input.remaining()) input.fail("the file ends too early, inside its header");
+    if (length > (std::size_t{1} << 20U))
+        input.fail(fmt::format("its header has {} bytes, and the limit is 1 MiB", length));
+
+    const std::string text = input.read_up_to(length);
+    stored_array header;
+    std::size_t bytes = 0;
+    try {
+        header = npy_header_parser{text}.parse();
+        bytes = static_cast<std::size_t>(checked_size("the header", header.extents)) * bytes_of(header.type);
+    } catch (const error& damaged) {
+        input.fail(damaged.what());
+    }
+    if (bytes > input.remaining()) {
+        input.fail(fmt::format("the file ends too early: shape {} of {} needs {} bytes, and {} are there",
+                               to_string(header.extents), name_of(header.type), bytes, input.remaining()));
+    }
+    return header;
+}
 
 } // namespace kiln::detail

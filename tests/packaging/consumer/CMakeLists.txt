@@ -4,7 +4,7 @@ project(consumer LANGUAGES CXX)
 enable_testing()
 
 if(WAY STREQUAL "find_package")
-    find_package(kiln 0.1 REQUIRED)
+    find_package(kiln 0.1 REQUIRED ${PARTS})
     # As when another dependency asks for kiln too.
     find_package(kiln REQUIRED)
 elseif(WAY STREQUAL "fetch_content")

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <kiln/core/callback.hpp>
 #include <kiln/core/dtype.hpp>
 #include <kiln/runtime/memory/storage.hpp>
 
 #include <iterator>
+#include <span>
 #include <type_traits>
 
 namespace kiln {
@@ -15,6 +17,14 @@ enum class host_side : std::uint8_t { any_and_finished, pinned_and_queued };
 /// Checks what copy_memory would, for callers that have other work to do first.
 void check_copy(const region& source, const region& target, std::size_t element_bytes, host_side mode);
 event copy_memory(region source, region target, std::size_t element_bytes, host_side mode);
+
+/// Pieces in `any` order may be asked for by several threads at once.
+enum class piece_order : std::uint8_t { ascending, any };
+/// Takes a piece's offset in bytes, and the host memory to fill with it.
+using piece_filler = callback<std::size_t, std::span<std::byte>>;
+
+/// Writes a new array through bounded host memory. No piece cuts an element.
+void upload_pieces(const region& target, piece_order order, piece_filler fill);
 
 template <class B>
 concept tracked_buffer = requires(const B& buffer) {

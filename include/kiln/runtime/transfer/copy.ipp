@@ -44,10 +44,17 @@ public:
           chunks_((source.bytes + chunk_bytes - 1) / chunk_bytes),
           threads_(chunks_ < 8 ? 1 : std::min({chunks_ / 4, usable_cores(), most_threads})) {}
 
+    /// An upload of what `fill` makes. That takes longer than a copy, so less of it is worth a thread.
+    staged_copy(stream_state& stream, piece_order order, const piece_filler& fill, const region& target)
+        : stream_(stream), source_{.bytes = target.bytes}, target_(target), fill_(&fill),
+          chunks_((target.bytes + chunk_bytes - 1) / chunk_bytes),
+          threads_(order == piece_order::any ? std::min({chunks_, usable_cores(), most_threads}) : 1) {}
+
     void run() const {
-        if (can_upload_directly()) return upload_directly();
+        if (!fill_ && can_upload_directly()) return upload_directly();
         // All of it is allocated first, so that a failure leaves the target as it was.
-        const std::size_t ring = std::min((chunks_ + threads_ - 1) / threads_, most_buffers / threads_);
+        const std::size_t ring =
+            std::min((chunks_ + threads_ - 1) / threads_, fill_ ? 2 : most_buffers / threads_);
         std::array<storage_ptr, most_buffers> buffers;
         for (std::size_t i = 0; i < ring * threads_; ++i)
             buffers[i] = allocate_pinned_storage(stream_.context, std::min(chunk_bytes, source_.bytes));
@@ -93,13 +100,16 @@ private:
         const std::size_t end = chunks_ * (thread + 1) / threads_;
         const auto buffer = [&](std::size_t chunk) {
             const storage_ptr& held = ring[chunk % ring.size()];
-            return region{held.get(), held->address, part_of(source_, chunk).bytes};
+            return region{held.get(), held->address, part_of(target_, chunk).bytes};
         };
         const bool is_upload = kind_of(target_) == memory_kind::device;
         // A download keeps the ring full of chunks on their way.
         const std::size_t lead = is_upload ? 0 : ring.size() - 1;
         for (std::size_t next = first; next < end + lead; ++next) {
-            if (next < end) move(!is_upload, part_of(source_, next), buffer(next));
+            if (fill_)
+                make(next, buffer(next));
+            else if (next < end)
+                move(!is_upload, part_of(source_, next), buffer(next));
             if (next >= first + lead) move(is_upload, buffer(next - lead), part_of(target_, next - lead));
         }
     }
@@ -112,9 +122,15 @@ private:
         std::memcpy(to.address, from.address, from.bytes);
     }
 
+    void make(std::size_t chunk, const region& to) const {
+        await_on_host(to.owner, use::write);
+        (*fill_)(chunk * chunk_bytes, {to.address, to.bytes});
+    }
+
     stream_state& stream_;
     region source_;
     region target_;
+    const piece_filler* fill_ = nullptr;
     std::size_t chunks_;
     std::size_t threads_;
 };
@@ -186,6 +202,21 @@ KILN_API event copy_memory(region source, region target, std::size_t element_byt
     event done{queue_copy(stream, source, target)};
     if (mode == host_side::any_and_finished && !(is_to_gpu && is_source_guarded)) done.synchronize();
     return done;
+}
+
+KILN_API void upload_pieces(const region& target, piece_order order, piece_filler fill) {
+    if (target.bytes == 0) return;
+    if (kind_of(target) == memory_kind::device && !active_recorder) {
+        before_writing("copy", target.owner);
+        return staged_copy{stream_for(*target.owner->context), order, fill, target}.run();
+    }
+    std::vector<std::byte> piece;
+    for (std::size_t start = 0; start < target.bytes; start += piece.size()) {
+        piece.resize(std::min(staged_copy::chunk_bytes, target.bytes - start));
+        fill(start, piece);
+        copy_memory(host_region(piece.data(), piece.size()),
+                    {target.owner, target.address + start, piece.size()}, 1, host_side::any_and_finished);
+    }
 }
 
 } // namespace kiln::detail
