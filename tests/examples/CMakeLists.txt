@@ -26,3 +26,12 @@ foreach(command "kmeans;${data}/digits.npy" "logistic_regression;${data}" "n_bod
     add_device_test(checked.${name} host env KILN_CHECK=stale $<TARGET_FILE:${name}> ${command})
     set_tests_properties(checked.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "this evaluates")
 endforeach()
+
+# scripts/check_gpt2.py does the same with the real weights.
+if(TARGET gpt2 AND Python3_Interpreter_FOUND)
+    set(tiny_gpt2 ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/tiny_gpt2.py $<TARGET_FILE:gpt2>)
+    add_device_test(example.gpt2 any ${tiny_gpt2})
+    add_stand_in_test(stand_in.example.gpt2 plain ${tiny_gpt2})
+else()
+    add_skipped_test(example.gpt2 "this needs Python, libzip and nlohmann/json")
+endif()
