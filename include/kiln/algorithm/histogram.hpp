@@ -3,8 +3,6 @@
 #include <kiln/algorithm/scatter.hpp>
 #include <kiln/array/reductions.hpp>
 
-// Weighted sums are double, and may differ in their last digits from run to run.
-
 namespace kiln {
 namespace detail {
 
@@ -53,7 +51,10 @@ index_expr bins_between(const A& x, const E& edges) {
 
 } // namespace detail
 
-/// How often each number from 0 to the largest occurs. It waits, to learn the largest.
+/// @{ How often each number from 0 to the largest occurs, or the sum of its weights. Such sums may differ in
+/// their last digits from run to run.
+/// @throws shape_error unless the numbers are a vector, and the weights have its shape.
+/// @throws value_error for a negative number or minlength. @waits to learn the largest.
 template <array_like I>
 gpu_array<std::int64_t> bincount(const I& numbers, detail::any_integer minlength = 0) {
     return gpu_array<std::int64_t>{detail::bincount(detail::as_indices(numbers), {}, minlength)};
@@ -64,9 +65,12 @@ gpu_array<double> bincount(const I& numbers, const W& weights, detail::any_integ
     return gpu_array<double>{
         detail::bincount(detail::as_indices(numbers), detail::as_weights(weights), minlength)};
 }
+/// @}
 
-/// The counts in equal bins, whose edges are `linspace(low, high, bins + 1)`. Only the last bin includes its
-/// upper edge. NaN and values outside are left out.
+/// @{ The counts, or the sums of weights, in equal bins whose edges are `linspace(low, high, bins + 1)`. Only
+/// the last bin includes its upper edge. NaN and values outside are left out.
+/// @throws value_error unless there are 1 to 2^30 bins, and the range is finite with its low end first.
+/// @throws shape_error for weights of another shape. @nowait
 template <array_like A>
 gpu_array<std::int64_t> histogram(const A& x, detail::any_integer bins, double low, double high) {
     return gpu_array<std::int64_t>{
@@ -78,8 +82,12 @@ gpu_array<double> histogram(const A& x, detail::any_integer bins, double low, do
     return gpu_array<double>{detail::count_in_bins("histogram", detail::equal_bins(x, bins, low, high),
                                                    detail::as_weights(weights), bins)};
 }
+/// @}
 
-/// The counts between ascending edges. It waits, to check them.
+/// @{ The counts, or the sums of weights, between given edges.
+/// @throws value_error unless the edges ascend.
+/// @throws shape_error unless they are a vector of two or more, or for weights of another shape than x.
+/// @waits to check the edges.
 template <array_like A, array_like E>
 gpu_array<std::int64_t> histogram(const A& x, const E& edges) {
     return gpu_array<std::int64_t>{
@@ -91,5 +99,6 @@ gpu_array<double> histogram(const A& x, const E& edges, const W& weights) {
     return gpu_array<double>{detail::count_in_bins("histogram", detail::bins_between(x, edges),
                                                    detail::as_weights(weights), edges.size() - 1)};
 }
+/// @}
 
 } // namespace kiln

@@ -4,8 +4,8 @@
 
 namespace kiln {
 
-/// 0, 1, 2 and so on, in row-major order. It is an expression, and takes no memory. A last number that does
-/// not fit an integer type is a value_error.
+/// 0, 1, 2 and so on, in row-major order. It is an expression, and takes no memory.
+/// @throws value_error if the last number does not fit an integer type. @nowait @header{shapes}
 template <element T = std::int64_t>
 expr<T> iota(const shape& extents) {
     const expr<std::int64_t> numbers = detail::positions("iota", extents);

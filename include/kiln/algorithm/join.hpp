@@ -2,8 +2,7 @@
 
 #include <kiln/array/gpu_array.hpp>
 
-// The pieces are arrays, views or expressions of one element type, in braces or in a range. Each is computed
-// straight into its place.
+// Each piece is computed straight into its place.
 
 namespace kiln {
 namespace detail {
@@ -33,7 +32,8 @@ struct mixed_piece {
 
 } // namespace detail
 
-/// Joins along an axis that the pieces have.
+/// @{ Joins pieces of one element type, in braces or in a range, along an axis that they have.
+/// @throws shape_error if they differ along another. @throws value_error if there are none. @bad_axis @nowait
 template <element T>
 gpu_array<T> concatenate(std::initializer_list<detail::array_base<T>> pieces, detail::any_integer axis = 0) {
     return gpu_array<T>{detail::concatenate(detail::nodes_of(pieces), axis)};
@@ -44,8 +44,10 @@ auto concatenate(R&& pieces, detail::any_integer axis = 0) {
     return gpu_array<typename detail::piece_of<R>::value_type>{
         detail::concatenate(detail::nodes_of(pieces), axis)};
 }
+/// @}
 
-/// Joins pieces of one shape along a new axis.
+/// @{ Joins pieces of one element type, in braces or in a range, along a new axis.
+/// @throws shape_error if their shapes differ. @throws value_error if there are none. @bad_axis @nowait
 template <element T>
 gpu_array<T> stack(std::initializer_list<detail::array_base<T>> pieces, detail::any_integer axis = 0) {
     return gpu_array<T>{detail::stack(detail::nodes_of(pieces), axis)};
@@ -55,7 +57,9 @@ template <detail::array_range R>
 auto stack(R&& pieces, detail::any_integer axis = 0) {
     return gpu_array<typename detail::piece_of<R>::value_type>{detail::stack(detail::nodes_of(pieces), axis)};
 }
+/// @}
 
+/// @cond
 template <class Never = void>
 gpu_array<double> concatenate(std::initializer_list<detail::mixed_piece>, detail::any_integer = 0) {
     static_assert(!std::is_void_v<Never>,
@@ -67,5 +71,6 @@ template <class Never = void>
 gpu_array<double> stack(std::initializer_list<detail::mixed_piece> pieces, detail::any_integer = 0) {
     return concatenate<Never>(pieces);
 }
+/// @endcond
 
 } // namespace kiln

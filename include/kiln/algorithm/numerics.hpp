@@ -6,7 +6,7 @@
 
 #include <optional>
 
-// All give expressions. Integers give double, and floating types keep theirs.
+// Integers give double, and floating types keep theirs.
 
 namespace kiln {
 namespace detail {
@@ -50,6 +50,8 @@ expr<T> as_variables(const expr<T>& x) {
 
 /// Interpolates linearly between the points (places, values). The places must ascend, which is not checked.
 /// Beyond them it gives the nearer end's value.
+/// @throws shape_error unless places and values are vectors of one length, at least 1. @nowait
+/// @header{numerics} @lazy
 template <operand X, array_like P, array_like V>
 auto interp(const X& x, const P& places, const V& values) {
     using T = detail::working_type_t<detail::ops::divide, X, P, V>;
@@ -72,6 +74,7 @@ auto interp(const X& x, const P& places, const V& values) {
 
 /// Replaces NaN and the infinities, in both parts of a complex number. The defaults are 0 and the type's
 /// finite ends.
+/// @plain @header{numerics}
 template <array_like A>
 auto nan_to_num(const A& x, double for_nan = 0, std::optional<double> for_infinity = {},
                 std::optional<double> for_negative_infinity = {}) -> expr<typename A::value_type> {
@@ -91,7 +94,8 @@ auto nan_to_num(const A& x, double for_nan = 0, std::optional<double> for_infini
     }
 }
 
-/// Central differences along one axis, and one-sided ones at its ends. A vector needs no axis.
+/// @{ Central differences along one axis, and one-sided ones at its ends. A vector needs no axis.
+/// @throws shape_error if the axis is missing or shorter than 2. @bad_axis @nowait @header{numerics} @lazy
 template <array_like A, std::floating_point Spacing>
 auto gradient(const A& f, Spacing spacing, detail::axis_or_flat axis = {}) {
     using T = detail::mean_t<A>;
@@ -107,8 +111,11 @@ template <array_like A>
 auto gradient(const A& f, detail::axis_or_flat axis = {}) {
     return kiln::gradient(f, 1.0, axis);
 }
+/// @}
 
 /// With the coordinates of the elements along the axis, which need not be evenly spaced.
+/// @throws shape_error unless there is one for each, and at least 2. @bad_axis @nowait @header{numerics}
+/// @lazy
 template <array_like A, array_like C>
 auto gradient(const A& f, const C& coordinates, detail::axis_or_flat axis = {}) {
     const int along = detail::axis_of_gradient(f.shape(), axis);
@@ -128,6 +135,7 @@ auto gradient(const A& f, const C& coordinates, detail::axis_or_flat axis = {}) 
 }
 
 /// The covariances of the rows. A vector gives rank 0.
+/// @throws shape_error for more than two axes. @nowait @header{numerics} @lazy
 template <array_like A>
 auto cov(const A& x, ddof correction = ddof{1}) {
     using T = detail::mean_t<A>;
@@ -138,7 +146,8 @@ auto cov(const A& x, ddof correction = ddof{1}) {
     return rows.shape()[0] == 1 ? all_pairs(0, 0) : all_pairs;
 }
 
-/// Of the rows of both.
+/// The covariances of the rows of both.
+/// @throws shape_error for more than two axes, or rows of two lengths. @nowait @header{numerics} @lazy
 template <array_like A, array_like B>
 auto cov(const A& x, const B& y, ddof correction = ddof{1}) {
     using T = detail::working_type_t<detail::ops::divide, A, B>;
@@ -147,6 +156,7 @@ auto cov(const A& x, const B& y, ddof correction = ddof{1}) {
 }
 
 /// Pearson's coefficients of the rows of one array or of two.
+/// @throws shape_error as cov. @nowait @header{numerics} @lazy
 template <array_like... A>
 requires(sizeof...(A) == 1 || sizeof...(A) == 2) auto corrcoef(const A&... x) {
     const auto covariances = kiln::cov(x...);

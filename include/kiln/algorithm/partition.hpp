@@ -21,7 +21,9 @@ inline sorted partitioned(std::string_view operation, const node_ptr& keys, std:
 
 } // namespace detail
 
-/// A copy in which that place along the axis holds what it would in a sort, with nothing greater before it.
+/// @{ A copy in which that place along the axis holds what it would in a sort, with nothing greater before
+/// it; or the indices that give one.
+/// @throws index_error for an axis or a place out of range. @nowait @header{partition}
 template <array_like A>
 auto partition(const A& x, detail::any_integer place, detail::any_integer axis = -1) {
     return detail::array_of<A>{detail::partitioned("partition", detail::as_keys(x), place, axis, false).keys};
@@ -32,5 +34,6 @@ gpu_array<std::int64_t> argpartition(const A& x, detail::any_integer place, deta
     return gpu_array<std::int64_t>{
         detail::partitioned("argpartition", detail::as_keys(x), place, axis, true).items};
 }
+/// @}
 
 } // namespace kiln

@@ -8,12 +8,15 @@
 namespace kiln {
 
 /// Each element of `a` times each of `b`, as a matrix. Both are taken in row-major order.
+/// @plain @header{products} @lazy
 template <array_like A, array_like B>
 auto outer(const A& a, const B& b) {
     return ravel(expr<detail::element_of<A>>{a})(all, newaxis) * ravel(expr<detail::element_of<B>>{b});
 }
 
 /// The sum of `conj(a) * b` along an axis of each, in their own type. The other axes broadcast.
+/// @throws shape_error if the lengths differ, or the other axes do not broadcast. @bad_axis @nowait
+/// @header{products} @lazy
 template <array_like A, array_like B>
 auto vecdot(const A& a, const B& b, detail::any_integer axis = -1) {
     const int of_a = detail::checked_axis("vecdot", axis, a.rank()),

@@ -4,9 +4,6 @@
 #include <kiln/algorithm/sort.hpp>
 #include <kiln/array/reductions.hpp>
 
-// These take axes as reductions do, and have the type of `mean`. A NaN among the elements, or no element,
-// gives NaN.
-
 namespace kiln {
 namespace detail {
 
@@ -80,12 +77,16 @@ private:
 
 } // namespace detail
 
+/// An array of the medians, with the type of `mean`. A NaN among the elements, or no element, gives NaN.
+/// @bad_axes @nowait
 template <array_like A>
 auto median(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return gpu_array{detail::order_statistics<A>{"median", x, over, keep, std::array{0.5}}.median()};
 }
 
-/// Interpolates linearly, as NumPy does by default. The fraction is from 0 to 1.
+/// @{ Like median, for any fraction, interpolated linearly as NumPy does by default. Several fractions give a
+/// new first axis.
+/// @throws value_error unless there are fractions, all from 0 to 1. @bad_axes @nowait
 template <array_like A, detail::real_scalar Fraction>
 auto quantile(const A& x, Fraction fraction, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     const auto given = static_cast<double>(fraction);
@@ -93,7 +94,6 @@ auto quantile(const A& x, Fraction fraction, const detail::reduced_axes& over = 
     return gpu_array{detail::order_statistics<A>{"quantile", x, over, keep, {&given, 1}}.quantile(given)};
 }
 
-/// Several quantiles, along a new first axis.
 template <array_like A>
 auto quantile(const A& x, const std::vector<double>& fractions, const detail::reduced_axes& over = all,
               keepdims_t keep = {}) {
@@ -104,5 +104,6 @@ auto quantile(const A& x, const std::vector<double>& fractions, const detail::re
                    [&](double fraction) { return ranked.quantile(fraction); });
     return kiln::stack(each);
 }
+/// @}
 
 } // namespace kiln

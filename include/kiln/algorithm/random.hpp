@@ -25,6 +25,7 @@ gpu_array<double> checked_totals(const expr<double>& weights, std::int64_t count
 
 } // namespace detail
 
+/// Random and quasirandom numbers.
 namespace random {
 
 /// Philox 4x32-10. A draw is an expression whose values are fixed by the call: they depend on the seed, the
@@ -46,23 +47,27 @@ class generator {
     }
 
 public:
-    /// The 2^64 subsequences of a seed are independent.
+    /// The 2^64 subsequences of a seed are independent. @plain
     template <std::integral Seed, std::integral Subsequence = int>
     explicit generator(Seed seed, Subsequence subsequence = 0) noexcept
         : state_({static_cast<std::uint64_t>(seed), static_cast<std::uint64_t>(subsequence)}) {}
 
+    /// @{ As given to the constructor. @plain
     std::uint64_t seed() const noexcept { return state_.now().seed; }
     std::uint64_t subsequence() const noexcept { return state_.now().subsequence; }
+    /// @}
 
     /// Blocks of 128 bits used so far. A block makes four floats or two doubles, and each draw starts a new
     /// one.
+    /// @plain
     std::uint64_t position() const noexcept { return state_.now().position; }
-    /// Skips so many blocks, at no cost.
+    /// Skips so many blocks, at no cost. @plain
     void advance(std::integral auto blocks) noexcept { state_.advance(static_cast<std::uint64_t>(blocks)); }
 
+    /// Whether they would draw the same numbers. @plain
     bool operator==(const generator&) const = default;
 
-    /// Multiples of 2^-digits in [0, 1).
+    /// Multiples of 2^-digits in [0, 1). @plain
     template <detail::floating_element T = double>
     expr<T> uniform(const shape& extents) {
         constexpr int digits = std::same_as<T, half>       ? 11
@@ -73,7 +78,7 @@ public:
                          std::ldexp(1.0, -digits));
     }
 
-    /// In [low, high).
+    /// In [low, high). @throws value_error unless the range is finite, with its low end first. @nowait
     template <detail::floating_element T = double>
     expr<T> uniform(double low, double high, const shape& extents) {
         using wide = detail::widened<T>;
@@ -88,11 +93,14 @@ public:
         return where(scaled < high, scaled, low);
     }
 
+    /// With mean 0 and standard deviation 1. @plain
     template <detail::floating_element T = double>
     expr<T> normal(const shape& extents) {
         return astype<T>(draw<detail::ops::random_normal<detail::widened<T>>>("normal", extents));
     }
 
+    /// With that mean and standard deviation.
+    /// @throws value_error unless both are finite, and the deviation 0 or more. @nowait
     template <detail::floating_element T = double>
     expr<T> normal(double mean, double deviation, const shape& extents) {
         detail::require_parameters(deviation >= 0 && std::isfinite(mean) && std::isfinite(deviation),
@@ -101,7 +109,7 @@ public:
         return astype<T>(mean + deviation * normal<detail::widened<T>>(extents));
     }
 
-    /// `exp` of a normal draw, to which the parameters belong.
+    /// @{ `exp` of a normal draw, to which the parameters belong. @throws value_error as normal. @nowait
     template <detail::floating_element T = double>
     expr<T> lognormal(double mean, double deviation, const shape& extents) {
         return astype<T>(kiln::exp(normal<detail::widened<T>>(mean, deviation, extents)));
@@ -110,8 +118,10 @@ public:
     expr<T> lognormal(const shape& extents) {
         return lognormal<T>(0, 1, extents);
     }
+    /// @}
 
-    /// The scale is the mean.
+    /// @{ The scale is the mean, and 1 unless given.
+    /// @throws value_error unless it is finite, and 0 or more. @nowait
     template <detail::floating_element T = double>
     expr<T> exponential(double scale, const shape& extents) {
         using wide = detail::widened<T>;
@@ -125,7 +135,9 @@ public:
     expr<T> exponential(const shape& extents) {
         return exponential<T>(1, extents);
     }
+    /// @}
 
+    /// Counts with that mean. @throws value_error unless the rate is from 0 to 10^12. @nowait
     template <element T = std::int64_t>
     expr<T> poisson(double rate, const shape& extents) {
         detail::require_parameters(rate >= 0 && rate <= detail::ops::random_poisson::highest_rate, "poisson",
@@ -135,12 +147,14 @@ public:
 
     /// With a rate for each element. These are not checked: one outside 0 to 10^12 counts as the nearer end,
     /// and NaN as 0.
+    /// @plain
     template <element T = std::int64_t, array_like A>
     expr<T> poisson(const A& rates) {
         return astype<T>(draw<detail::ops::random_poisson>("poisson", rates.shape(), expr<double>{rates}));
     }
 
     /// Each of [low, high) equally often. One seed gives the same numbers in every type that holds them.
+    /// @throws value_error if the range is empty, or does not fit T. @nowait
     template <detail::counting_element T = std::int64_t, std::integral Low, std::integral High>
     expr<T> integers(Low low, High high, const shape& extents) {
         using wide = detail::wide_integer;
@@ -157,18 +171,22 @@ public:
         return count <= wide{1} << 32U ? from_low(std::uint32_t{}) : from_low(std::uint64_t{});
     }
 
-    /// Numbers below `count`, with replacement. Weights need not add up to 1; checking them waits.
+    /// Numbers below `count`, with replacement. @throws value_error if the count is below 1. @nowait
     expr<std::int64_t> choice(std::integral auto count, const shape& extents) {
         return integers(0, count, extents);
     }
 
+    /// With a weight for each number. They need not add up to 1.
+    /// @throws shape_error for another number of weights.
+    /// @throws value_error unless they are finite and not negative, and one is above 0. @waits to check them.
     template <array_like W>
     expr<std::int64_t> choice(std::integral auto count, const shape& extents, const W& weights) {
         const auto totals = detail::checked_totals(weights, detail::any_integer{count});
         return kiln::searchsorted(totals(slice{{}, -1}), uniform(extents) * totals(-1), side::right);
     }
 
-    /// The same, of the elements along axis 0.
+    /// Elements along axis 0, with weights or without.
+    /// @throws error as the other two, and index_error for rank 0. @waits to check any weights.
     template <array_like A, array_like... Weights>
     requires(sizeof...(Weights) <= 1) auto choice(const A& x, const shape& extents,
                                                   const Weights&... weights) {
@@ -176,12 +194,12 @@ public:
         return kiln::take(x, choice(count, extents, weights...), 0, clamp);
     }
 
-    /// 0 to `count - 1` in random order.
+    /// 0 to `count - 1` in random order. @plain
     gpu_array<std::int64_t> permutation(std::integral auto count) {
         return kiln::argsort(bits<std::uint64_t>("permutation", count));
     }
 
-    /// A copy, shuffled along axis 0.
+    /// A copy, shuffled along axis 0. @throws index_error for rank 0. @nowait
     template <array_like A>
     auto permutation(const A& x) {
         const std::int64_t count = x.shape()[detail::checked_axis("permutation", 0, x.rank())];

@@ -64,36 +64,43 @@ std::int64_t checked_differences(const shape& extents, std::int64_t order, std::
 
 /// Moves elements to higher indices, and those that fall off the end to the start. Shifts and axes may be
 /// lists.
+/// @throws shape_error unless there is one shift, or one for each axis. @bad_axis @nowait @lazy
 template <array_like A>
 auto roll(const A& x, const shape& shifts, const axes& along) {
     return detail::expr_of<A>{detail::roll(node_of(x), shifts, &along)};
 }
 
-/// Through the elements in row-major order.
+/// Rolls through the elements in row-major order. @plain @lazy
 template <array_like A>
 auto roll(const A& x, detail::any_integer shift) {
     return detail::expr_of<A>{detail::roll(node_of(x), {shift}, nullptr)};
 }
 
 /// The whole array so many times along each of the last axes.
+/// @throws value_error for a negative count. @nowait @lazy
 template <array_like A>
 auto tile(const A& x, const shape& repeats) {
     return detail::expr_of<A>{detail::tile(node_of(x), repeats)};
 }
 
 /// Each element so many times along an axis, or with none, in row-major order.
+/// @throws value_error for a negative count. @bad_axis @nowait @lazy
 template <array_like A>
 auto repeat(const A& x, detail::any_integer count, detail::axis_or_flat axis = {}) {
     return detail::expr_of<A>{detail::repeat(node_of(x), count, axis)};
 }
 
-/// With a count for each element. It gives an array, and waits to learn its size.
+/// With a count for each element. It gives an array.
+/// @throws value_error for a negative count. @throws shape_error if the counts do not suit the axis.
+/// @bad_axis @waits to learn its size.
 template <array_like A, array_like I>
 auto repeat(const A& x, const I& counts, detail::axis_or_flat axis = {}) {
     return detail::array_of<A>{detail::repeat(node_of(x), detail::as_indices(counts), axis)};
 }
 
-/// `pad(a, 1)`, `pad(a, {{0, 0}, {2, 1}}, -1.0)`
+/// @{ An expression with a border: `pad(a, 1)`, `pad(a, {{0, 0}, {2, 1}}, -1.0)`, `pad(a, 2, kiln::wrap)`.
+/// @throws shape_error if the widths do not suit the rank, or a mode has no elements to copy.
+/// @throws value_error for a negative width. @nowait
 template <array_like A, scalar Constant = bool>
 auto pad(const A& x, const detail::pad_widths& widths, Constant constant = {}) {
     const detail::expr_of<A> outside = constant;
@@ -108,8 +115,10 @@ template <array_like A>
 auto pad(const A& x, const detail::pad_widths& widths, index_mode mode) {
     return detail::expr_of<A>{detail::pad(node_of(x), widths, mode)};
 }
+/// @}
 
 /// Each element less the one before it, `order` times over. For bool, whether the two differ.
+/// @throws value_error for a negative order. @bad_axis @nowait @lazy
 template <array_like A>
 auto diff(const A& x, detail::any_integer order = 1, detail::any_integer axis = -1) {
     using result = detail::expr_of<A>;

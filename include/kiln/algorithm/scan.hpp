@@ -5,19 +5,18 @@
 
 #include <tuple>
 
-// A scan runs along an axis, or with none given, through all elements in row-major order. Floating scans may
-// differ in their last digits from run to run.
-
 namespace kiln {
 
-/// T is a scalar, or for a scan of tuples, a tuple of them.
+/// What `kiln::exclusive(initial)` gives. T is a scalar, or for a scan of tuples, a tuple of them.
 template <class T>
 struct exclusive_from {
+    /// The first result of each line.
     T initial;
 };
 
+/// The type of kiln::exclusive.
 struct exclusive_t {
-    /// `kiln::exclusive(100)` starts from 100.
+    /// @{ `kiln::exclusive(100)` starts from 100. @plain
     template <scalar T>
     constexpr exclusive_from<T> operator()(T initial) const {
         return {initial};
@@ -26,6 +25,7 @@ struct exclusive_t {
     constexpr exclusive_from<std::tuple<T...>> operator()(const std::tuple<T...>& initial) const {
         return {initial};
     }
+    /// @}
 };
 
 /// Leaves each element out of its own result, so that a sum starts with 0 and a product with 1.
@@ -138,7 +138,9 @@ auto accumulate(std::string_view name, const A& x, axis_or_flat axis, Initial...
 
 } // namespace detail
 
-/// The result has the type of `sum`.
+/// @{ An array of running sums or products, with the type of `sum`: along an axis, or with none, through all
+/// elements in row-major order. Floating ones may differ in their last digits from run to run.
+/// @bad_axis @nowait
 auto cumsum(const array_like auto& x, detail::axis_or_flat axis = {}) {
     return detail::accumulate<detail::ops::add>("cumsum", x, axis);
 }
@@ -174,8 +176,11 @@ template <array_like A, scalar T>
 auto cumprod(const A& x, exclusive_from<T> start) {
     return kiln::cumprod(x, {}, start);
 }
+/// @}
 
-/// `combine(earlier, later)` must be associative, and need not commute.
+/// @{ Like cumsum, by a function from `elementwise`. `combine(earlier, later)` must be associative, and need
+/// not commute.
+/// @bad_axis @nowait
 template <array_like A, element T>
 gpu_array<T> scan(const A& x, const elementwise_function<T(T, T)>& combine, detail::axis_or_flat axis = {}) {
     return detail::scan_with<T, detail::users_combine>("scan", operation_of(combine), expr<T>{x}, axis);
@@ -192,5 +197,6 @@ template <array_like A, element T, scalar Initial>
 gpu_array<T> scan(const A& x, const elementwise_function<T(T, T)>& combine, exclusive_from<Initial> start) {
     return kiln::scan(x, combine, {}, start);
 }
+/// @}
 
 } // namespace kiln

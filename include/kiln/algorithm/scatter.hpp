@@ -2,8 +2,7 @@
 
 #include <kiln/algorithm/take.hpp>
 
-// Writing at computed indices. The indices are checked first, which waits, unless an index_mode
-// is the last argument. All indices and values are read before anything is written.
+// Writing at computed indices. All indices and values are read before anything is written.
 
 namespace kiln {
 namespace detail {
@@ -51,6 +50,8 @@ inline const index_mode* mode_in(const index_mode& mode) { return &mode; }
 
 /// Writes values at row-major positions. Fewer values than indices are repeated. The last of equal indices
 /// wins.
+/// @bad_index @throws shape_error if there are no values.
+/// @waits to check the indices, unless an index_mode comes last.
 template <array_like A, array_like I, operand V, class... Mode>
 requires detail::optional_mode<Mode...>
 void put(A&& target, const I& indices, const V& values, Mode... mode) {
@@ -59,6 +60,8 @@ void put(A&& target, const I& indices, const V& values, Mode... mode) {
 }
 
 /// The reverse of take_along_axis. The values broadcast.
+/// @bad_index @throws shape_error if the indices or the values do not suit the target.
+/// @waits to check the indices, unless an index_mode comes last.
 template <array_like A, array_like I, operand V, class... Mode>
 requires detail::optional_mode<Mode...>
 void put_along_axis(A&& target, const I& indices, const V& values, detail::any_integer axis, Mode... mode) {
@@ -68,6 +71,8 @@ void put_along_axis(A&& target, const I& indices, const V& values, detail::any_i
 
 /// `target(index) += value` along axis 0, for each index, equal ones too. The values broadcast. Floating sums
 /// may differ in their last digits from run to run.
+/// @bad_index @throws shape_error if the values do not broadcast.
+/// @waits to check the indices, unless an index_mode comes last.
 template <array_like A, array_like I, operand V, class... Mode>
 requires detail::optional_mode<Mode...>
 void add_at(A&& target, const I& indices, const V& values, Mode... mode) {

@@ -3,8 +3,6 @@
 #include <kiln/algorithm/scan.hpp>
 #include <kiln/algorithm/take.hpp>
 
-// A condition holds where it is not zero. Whatever gives an array waits, to learn its size.
-
 namespace kiln {
 namespace detail {
 
@@ -22,24 +20,28 @@ expr<bool> mask_for(std::string_view operation, const expr<bool>& mask, const sh
 
 } // namespace detail
 
-/// The elements of `x` where a condition of the same shape holds, in row-major order: NumPy's `x[condition]`.
-/// A condition with one axis selects along `axis`, or else from the flattened `x`, and may be shorter.
+/// The elements of `x` where a condition of the same shape is not zero, in row-major order: NumPy's
+/// `x[condition]`. A condition with one axis selects along `axis`, or else from the flattened `x`, and may be
+/// shorter.
+/// @throws shape_error for any other condition. @bad_axis @waits to learn its size.
 template <array_like C, array_like A>
 auto compress(const C& condition, const A& x, detail::axis_or_flat axis = {}) {
     return detail::array_of<A>{detail::compress(astype<bool>(condition), node_of(x), axis)};
 }
 
-/// The row-major positions at which a condition holds.
+/// The row-major positions at which a condition is not zero. @nothrow @waits to learn their number.
 gpu_array<std::int64_t> flatnonzero(const array_like auto& condition) {
     return detail::flatnonzero(astype<bool>(condition));
 }
 
-/// Their indices, as one array for each axis.
+/// The indices at which a condition is not zero, as one array for each axis.
+/// @throws shape_error for rank 0. @waits to learn their number.
 std::vector<gpu_array<std::int64_t>> nonzero(const array_like auto& condition) {
     return detail::nonzero(astype<bool>(condition));
 }
 
 /// Where the mask holds, writes the value at the same row-major position. Fewer values are repeated.
+/// @throws shape_error if the mask does not match the target, or there are no values. @nowait
 template <array_like A, array_like M, operand V>
 void putmask(A&& target, const M& mask, const V& values) {
     using T = detail::element_of<A>;
@@ -52,6 +54,7 @@ void putmask(A&& target, const M& mask, const V& values) {
 
 /// Where the mask holds, writes the values one after another: NumPy's `x[mask] = values`. Too few are
 /// repeated.
+/// @throws shape_error if the mask does not match the target, or there are no values. @nowait
 template <array_like A, array_like M, operand V>
 void place(A&& target, const M& mask, const V& values) {
     using T = detail::element_of<A>;

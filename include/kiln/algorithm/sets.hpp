@@ -4,23 +4,29 @@
 
 namespace kiln {
 
+/// What unique_inverse gives. @header{sets}
 template <element T>
 struct values_and_inverse {
+    /// The distinct values, ascending.
     gpu_array<T> values;
     /// With the input's shape, each element's place among the values.
     gpu_array<std::int64_t> inverse;
 };
 
+/// What unique_all gives. @header{sets}
 template <element T>
 struct unique_result {
+    /// The distinct values, ascending.
     gpu_array<T> values;
     /// The row-major position at which each value first occurs.
     gpu_array<std::int64_t> indices;
+    /// With the input's shape, each element's place among the values.
     gpu_array<std::int64_t> inverse;
+    /// How often each value occurs.
     gpu_array<std::int64_t> counts;
 };
 
-/// As `unique`, these count all NaNs as one value, and wait.
+/// @{ `unique`, with where each value occurs. @nothrow @waits to learn the size. @header{sets}
 template <array_like A>
 values_and_inverse<typename A::value_type> unique_inverse(const A& x) {
     auto values = kiln::unique(x);
@@ -40,8 +46,10 @@ unique_result<typename A::value_type> unique_all(const A& x) {
     return {std::move(values), kiln::take(detail::index_expr{in_order.items}, starts, clamp),
             std::move(inverse), detail::lengths_of_runs(starts, keys.size())};
 }
+/// @}
 
 /// Whether each element equals one of `wanted`, which is sorted at once. NaN equals nothing.
+/// @plain @header{sets}
 template <array_like A, array_like B>
 expr<bool> isin(const A& x, const B& wanted) {
     if (wanted.size() == 0) return astype<bool>(x) && false;

@@ -8,7 +8,7 @@
 
 namespace kiln {
 
-/// Which axes the first two vectors of a meshgrid run along.
+/// Which axes the first two vectors of a meshgrid run along. @header{shapes}
 enum class indexing : std::uint8_t {
     /// The first along columns and the second along rows, as x and y in a picture.
     xy,
@@ -26,7 +26,8 @@ inline expr<std::int64_t> diagonal_numbers(std::string_view operation, const sha
 
 } // namespace detail
 
-/// A tuple with each vector stretched over the grid of them all. Other shapes are flattened.
+/// @{ A tuple with each vector stretched over the grid of them all. Other shapes are flattened.
+/// @plain @header{shapes}
 template <array_like... A>
 auto meshgrid(indexing order, const A&... vectors) {
     shape extents{vectors.size()...};
@@ -46,9 +47,11 @@ template <array_like... A>
 auto meshgrid(const A&... vectors) {
     return kiln::meshgrid(indexing::xy, vectors...);
 }
+/// @}
 
-/// The last two axes' elements on and below a diagonal, and zeros elsewhere. A positive offset is above the
-/// main one.
+/// @{ The last two axes' elements on and below a diagonal (`triu`: above), and zeros elsewhere. A positive
+/// offset is above the main one.
+/// @throws shape_error for rank 0. @nowait @header{shapes} @lazy
 template <array_like A>
 auto tril(const A& x, detail::any_integer offset = 0) {
     return kiln::where(detail::diagonal_numbers("tril", x.shape()) <= std::int64_t{offset}, x, false);
@@ -58,9 +61,11 @@ template <array_like A>
 auto triu(const A& x, detail::any_integer offset = 0) {
     return kiln::where(detail::diagonal_numbers("triu", x.shape()) >= std::int64_t{offset}, x, false);
 }
+/// @}
 
 /// The same bytes as another type. An array or a view gives a view; if the sizes differ, its last axis must
 /// be contiguous and aligned, and changes its extent. An expression keeps its size.
+/// @throws shape_error if the last axis does not suit. @nowait @header{shapes}
 template <element To, array_like A>
 auto view_as(A&& x) {
     using From = detail::element_of<A>;
@@ -76,7 +81,7 @@ auto view_as(A&& x) {
     }
 }
 
-/// A tuple of each with the shape to which they all broadcast.
+/// A tuple of each with the shape to which they all broadcast. @broadcasts @nowait @header{shapes}
 template <array_like... A>
 auto broadcast_arrays(const A&... arrays) {
     const std::array<detail::node_ptr, sizeof...(A)> nodes{node_of(arrays)...};
@@ -84,14 +89,14 @@ auto broadcast_arrays(const A&... arrays) {
     return std::tuple{kiln::broadcast_to(arrays, extents)...};
 }
 
-/// Swaps the last two axes.
+/// Swaps the last two axes. @throws index_error if there are fewer. @nowait @header{shapes} @views
 template <array_like A>
 auto matrix_transpose(A&& x) {
     detail::checked_axis("matrix_transpose", -2, x.rank());
     return kiln::moveaxis(x, -1, -2);
 }
 
-/// A vector of the pieces along an axis, which `stack` would join again.
+/// A vector of the pieces along an axis, which `stack` would join again. @bad_axis @nowait @header{shapes}
 template <array_like A>
 auto unstack(A&& x, detail::any_integer axis = 0) {
     const auto pieces = kiln::moveaxis(x, detail::checked_axis("unstack", axis, x.rank()), 0);
@@ -100,7 +105,7 @@ auto unstack(A&& x, detail::any_integer axis = 0) {
     return each;
 }
 
-/// The array API standard's name for `transpose`.
+/// The array API standard's name for `transpose`. @throws error as transpose. @nowait @header{shapes} @views
 template <array_like A>
 auto permute_dims(A&& x, const axes& order) {
     return kiln::transpose(x, order);

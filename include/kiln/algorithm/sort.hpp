@@ -2,24 +2,30 @@
 
 #include <kiln/algorithm/take.hpp>
 
-// Every sort is stable, in either direction. NaN comes last, and -0.0 equals 0.0.
-
 namespace kiln {
 
+/// @{ The direction of a sort. Every sort is stable, in either. NaN comes last, and -0.0 equals 0.0.
 enum class sort_order : std::uint8_t { ascending, descending };
 
 inline constexpr sort_order ascending = sort_order::ascending;
 inline constexpr sort_order descending = sort_order::descending;
+/// @}
 
+/// What sort_by_key gives.
 template <element Key, element Value>
 struct keys_and_values {
+    /// Sorted.
     gpu_array<Key> keys;
+    /// In their keys' order.
     gpu_array<Value> values;
 };
 
+/// What top_k gives.
 template <element T>
 struct values_and_indices {
+    /// Sorted.
     gpu_array<T> values;
+    /// Where each stood along the axis.
     gpu_array<std::int64_t> indices;
 };
 
@@ -54,22 +60,25 @@ const node_ptr& as_keys(const A& x) {
 
 } // namespace detail
 
-/// A sorted copy.
+/// @{ A sorted copy. @bad_axis @nowait
 template <array_like A>
 auto sort(const A& x, detail::any_integer axis = -1, sort_order order = ascending) {
     return detail::array_of<A>{detail::sort(detail::as_keys(x), {"sort", std::int64_t{axis}, order}).keys};
 }
 auto sort(const array_like auto& x, sort_order order) { return kiln::sort(x, -1, order); }
+/// @}
 
-/// The indices along the axis that would sort.
+/// @{ The indices along the axis that would sort. @bad_axis @nowait
 template <array_like A>
 gpu_array<std::int64_t> argsort(const A& x, detail::any_integer axis = -1, sort_order order = ascending) {
     return gpu_array<std::int64_t>{
         detail::sort(detail::as_keys(x), {"argsort", std::int64_t{axis}, order, false, true}).items};
 }
 auto argsort(const array_like auto& x, sort_order order) { return kiln::argsort(x, -1, order); }
+/// @}
 
-/// The sorted keys, and values of the same shape in their keys' order.
+/// @{ The sorted keys, and values of the same shape in their keys' order.
+/// @throws shape_error for another shape. @bad_axis @nowait
 template <array_like K, array_like V>
 auto sort_by_key(const K& keys, const V& values, detail::any_integer axis = -1,
                  sort_order order = ascending) {
@@ -81,8 +90,10 @@ auto sort_by_key(const K& keys, const V& values, detail::any_integer axis = -1,
 auto sort_by_key(const array_like auto& keys, const array_like auto& values, sort_order order) {
     return kiln::sort_by_key(keys, values, -1, order);
 }
+/// @}
 
-/// The first k of a sort along the axis, with their indices: the largest, unless the order is ascending.
+/// @{ The first k of a sort along the axis, with their indices: the largest, unless the order is ascending.
+/// @throws value_error unless k is from 0 to the axis's extent. @bad_axis @nowait
 template <array_like A>
 auto top_k(const A& x, detail::any_integer k, detail::any_integer axis = -1, sort_order order = descending) {
     const detail::sorted result = detail::top_k(detail::as_keys(x), k, axis, order);
@@ -92,5 +103,6 @@ auto top_k(const A& x, detail::any_integer k, detail::any_integer axis = -1, sor
 auto top_k(const array_like auto& x, detail::any_integer k, sort_order order) {
     return kiln::top_k(x, k, -1, order);
 }
+/// @}
 
 } // namespace kiln

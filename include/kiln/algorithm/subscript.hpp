@@ -50,12 +50,15 @@ void write(chosen_elements& chosen, const node& given, const element_update* upd
 template <element T>
 class gpu_selection : public detail::array_base<T> {
 public:
+    /// @private
     explicit gpu_selection(std::shared_ptr<detail::chosen_elements> chosen) : chosen_(std::move(chosen)) {
         keep_until_written(chosen_);
     }
     gpu_selection(const gpu_selection&) = default;
 
-    /// The values broadcast to the selection's shape. Of equal indices, the last wins.
+    /// @{ The values broadcast to the selection's shape. Of equal indices, the last wins.
+    /// @throws shape_error if they do not.
+    /// @waits to count a mask, unless it is the only array and all that it picks get the same values.
     template <operand X>
     void operator=(const X& values) && {
         forget_copy(*chosen_);
@@ -65,19 +68,26 @@ public:
     void operator=(const gpu_selection& values) && {
         std::move(*this).template operator=<gpu_selection>(values);
     }
+    /// @}
     KILN_REFUSE("for a copy to change, write gpu_array b = a(indices)",
                 void operator=(detail::any_operand) const volatile&)
     KILN_REFUSE_HOST_VALUES(void operator=(detail::host_container) const&)
 
+    /// @{ As an array's. @nothrow @waits to count a mask, at the first read.
     kiln::shape shape() const { return copy().shape(); }
     std::int64_t size() const { return copy().size(); }
     int rank() const { return copy().rank(); }
     kiln::context context() const { return copy().context(); }
+    /// @}
+    /// @{ As an array's.
+    /// @throws shape_error from `item`, unless there is one element. @waits for the elements.
     T item() const { return copy().item(); }
     std::vector<T> to_vector(element_order order = element_order::row_major) const {
         return copy().to_vector(order);
     }
+    /// @}
 
+    /// Subscripts the copy. @throws error as an array's subscripts. @waits as they do, and to count a mask.
     template <class... S>
     requires std::invocable < gpu_view<const T>,
     const S&... > auto operator()(const S&... subscripts) const { return copy()(subscripts...); }
@@ -124,6 +134,8 @@ auto subscripted_by_arrays(const node_ptr& source, const S&... subscripts) {
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
+/// @{ Updates the chosen elements. As in NumPy, a repeated index is updated once.
+/// @broadcasts @waits as assigning to the selection does.
 KILN_UPDATE_OF_SELECTION(+=, +)
 KILN_UPDATE_OF_SELECTION(-=, -)
 KILN_UPDATE_OF_SELECTION(*=, *)
@@ -134,6 +146,7 @@ KILN_UPDATE_OF_SELECTION(|=, |)
 KILN_UPDATE_OF_SELECTION(^=, ^)
 KILN_UPDATE_OF_SELECTION(<<=, <<)
 KILN_UPDATE_OF_SELECTION(>>=, >>)
+/// @}
 
 #undef KILN_UPDATE_OF_SELECTION
 

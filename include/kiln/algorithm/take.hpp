@@ -33,14 +33,16 @@ using expr_of = expr<typename A::value_type>;
 
 } // namespace detail
 
-/// The elements at these indices along an axis, or with none, in row-major order. A negative index counts
-/// from the end. It waits, to throw index_error for an index out of range.
+/// An array of the elements at these indices along an axis, or with none, in row-major order. A negative
+/// index counts from the end.
+/// @bad_index @waits to check the indices.
 template <array_like A, array_like I>
 auto take(const A& x, const I& indices, detail::axis_or_flat axis = {}) {
     return detail::array_of<A>{detail::take(node_of(x), detail::as_indices(indices), {"take", axis})};
 }
 
-/// With a mode, such as kiln::wrap or kiln::clamp, it is an expression, which fuses.
+/// @{ With a mode, such as kiln::wrap or kiln::clamp, it is an expression, which fuses.
+/// @throws index_error for an axis out of range, or an empty one. @nowait
 template <array_like A, array_like I>
 auto take(const A& x, const I& indices, detail::axis_or_flat axis, index_mode mode) {
     return detail::expr_of<A>{
@@ -50,8 +52,12 @@ auto take(const A& x, const I& indices, detail::axis_or_flat axis, index_mode mo
 auto take(const array_like auto& x, const array_like auto& indices, index_mode mode) {
     return kiln::take(x, indices, {}, mode);
 }
+/// @}
 
-/// Picks from each line along the axis by that line's own indices, such as those from argsort.
+/// @{ Picks from each line along the axis by that line's own indices, such as those from argsort. With a mode
+/// it is an expression.
+/// @throws shape_error unless the indices have the rank of x, and broadcast along its other axes. @bad_index
+/// @waits to check the indices, unless an index_mode comes last.
 template <array_like A, array_like I>
 auto take_along_axis(const A& x, const I& indices, detail::any_integer axis = -1) {
     return detail::array_of<A>{
@@ -63,8 +69,10 @@ auto take_along_axis(const A& x, const I& indices, detail::any_integer axis, ind
     return detail::expr_of<A>{detail::take(node_of(x), detail::as_indices(indices),
                                            {"take_along_axis", std::int64_t{axis}, true, &mode})};
 }
+/// @}
 
 /// Where each value would go in an ascending array of one axis, with NaN last.
+/// @throws shape_error for another rank. @nowait
 template <array_like A, operand V>
 expr<std::int64_t> searchsorted(const A& sorted, const V& values, side where = side::left) {
     using T = detail::working_type_t<detail::ops::search_sorted, A, V>;

@@ -4,13 +4,14 @@
 #include <kiln/algorithm/sort.hpp>
 #include <kiln/runtime/order/tracing.hpp>
 
-// Both flatten their input, count all NaNs as one value, and wait to learn the size.
-
 namespace kiln {
 
+/// What unique_counts gives.
 template <element T>
 struct values_and_counts {
+    /// The distinct values, ascending.
     gpu_array<T> values;
+    /// How often each occurs.
     gpu_array<std::int64_t> counts;
 };
 
@@ -36,14 +37,14 @@ inline index_expr lengths_of_runs(const gpu_array<std::int64_t>& starts, std::in
 
 } // namespace detail
 
-/// The distinct values, ascending.
+/// The distinct values, ascending. All NaNs count as one. @nothrow @waits to learn the size.
 template <array_like A>
 auto unique(const A& x) {
     const auto sorted = detail::sorted_flat(x);
     return kiln::compress(detail::starts_a_run(sorted), sorted);
 }
 
-/// The same, and how often each occurs.
+/// `unique`, and how often each value occurs. @nothrow @waits to learn the size.
 template <array_like A>
 values_and_counts<typename A::value_type> unique_counts(const A& x) {
     const auto sorted = detail::sorted_flat(x);

@@ -13,6 +13,7 @@
 
 namespace kiln {
 
+/// An element type, const or not.
 template <class T>
 concept view_element = element<std::remove_const_t<T>>;
 
@@ -25,6 +26,8 @@ class expr;
 template <element T>
 class gpu_selection;
 
+// The reference shows array_base alone of this namespace.
+/// @cond
 namespace detail {
 
 /// Subscripts of which at least one is an array of indices or a mask.
@@ -38,30 +41,37 @@ auto subscripted_by_arrays(const node_ptr& source, const S&... subscripts);
 /// The stream that this thread's statements on the node's device go to.
 const stream& stream_of(const node& array);
 
-/// What arrays, views and expressions share: one pointer to a node, and the ways to read it.
+/// @endcond
+
+/// What arrays, views and expressions share. Its members are public; its name, in kiln::detail, is not.
 template <element T>
 class array_base : public slips::refuses_slips {
 public:
+    /// The type of an element.
     using value_type = T;
 
     /// For pieces in braces. A selection keeps its elements elsewhere, so slicing it would give none.
+    /// @private
     template <std::same_as<gpu_selection<T>> Selection>
     array_base(const Selection& chosen) : node_(node_of(chosen)) {}
 
-    /// By value, so that `shape()` of a temporary cannot dangle.
+    /// The extents, by value, so that `shape()` of a temporary cannot dangle. @plain
     kiln::shape shape() const { return shape_of(*node_of(*this)); }
+    /// The number of elements. @plain
     std::int64_t size() const { return size_of(*node_of(*this)); }
+    /// The number of axes. @plain
     int rank() const { return shape_of(*node_of(*this)).rank(); }
+    /// Where the elements are, or will be computed. @plain
     kiln::context context() const { return context_of(*node_of(*this)); }
 
-    /// The only element, on the host.
+    /// The only element, on the host. @throws shape_error unless there is exactly one. @waits for it.
     T item() const {
         T value{};
         download_item(node_of(*this), &value);
         return value;
     }
 
-    /// All elements, on the host.
+    /// All elements, on the host. @nothrow @waits for them.
     std::vector<T> to_vector(element_order order = element_order::row_major) const {
         // Evaluating comes first, so that a result too large for the device is refused before the host is
         // filled.
@@ -83,6 +93,7 @@ public:
     }
 
 protected:
+    /// @privatesection
     array_base() = default;
     explicit array_base(node_ptr value) noexcept : node_(std::move(value)) {}
 
@@ -94,6 +105,8 @@ protected:
 
     node_ptr node_;
 };
+
+/// @cond
 
 template <class X>
 constexpr operand_type find_operand_type() {
@@ -185,4 +198,5 @@ constexpr void require_writable() {
 }
 
 } // namespace detail
+/// @endcond
 } // namespace kiln

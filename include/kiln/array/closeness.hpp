@@ -5,6 +5,7 @@
 namespace kiln {
 
 /// NumPy's test: `abs(a - b) <= absolute + relative * abs(b)`. Infinities are close only to themselves.
+/// @broadcasts @nowait
 template <operand A, operand_beside<A> B>
 expr<bool> isclose(const A& a, const B& b, double relative = 1e-5, double absolute = 1e-8,
                    bool equal_nan = false) {
@@ -16,7 +17,7 @@ expr<bool> isclose(const A& a, const B& b, double relative = 1e-5, double absolu
     return equal_nan ? is_near || (kiln::isnan(x) && kiln::isnan(y)) : is_near;
 }
 
-/// Whether isclose holds everywhere. Like item(), it waits for the answer.
+/// Whether isclose holds everywhere. @broadcasts @waits for the answer.
 template <operand A, operand_beside<A> B>
 bool allclose(const A& a, const B& b, double relative = 1e-5, double absolute = 1e-8,
               bool equal_nan = false) {

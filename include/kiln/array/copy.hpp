@@ -49,7 +49,9 @@ auto upload_range(const R& range, const shape* extents, element_order order) {
 
 } // namespace detail
 
-/// A new array on the current device. The range may be reused as soon as this returns.
+/// @{ A new array on the current device, with one axis or with that shape. The source may be reused as soon
+/// as this returns.
+/// @throws shape_error if the shape has another number of elements. @nowait
 template <detail::element_range R>
 auto to_gpu(const R& range) {
     return detail::upload_range(range, nullptr, row_major);
@@ -69,14 +71,19 @@ template <element T>
 gpu_array<T> to_gpu(std::initializer_list<T> values, const shape& extents, element_order order = row_major) {
     return detail::upload_range(values, &extents, order);
 }
+/// @}
 
-/// `first` points at element (0, ..., 0). Strides count elements, and may be negative or 0.
+/// From strided host memory, where `first` points at element (0, ..., 0). Strides count elements, and may be
+/// negative or 0.
+/// @throws shape_error unless there is a stride for each axis. @throws value_error for a null pointer.
+/// @nowait
 template <element T>
 gpu_array<T> to_gpu(const T* first, const shape& extents, const strides& steps) {
     return gpu_array<T>{detail::upload_strided(detail::dtype_of<T>, first, extents, steps)};
 }
 
 /// The reverse of the strided to_gpu. Host elements that the strides skip are left alone.
+/// @throws error as that to_gpu. @waits for the elements.
 template <array_like A>
 void to_host(const A& source, typename A::value_type* first, const strides& steps) {
     detail::download_strided(node_of(source), first, steps);

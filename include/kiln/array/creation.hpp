@@ -3,8 +3,6 @@
 #include <kiln/array/operators.hpp>
 #include <kiln/array/shaping.hpp>
 
-// New arrays are on the current device; those of the *_like functions are on their model's.
-
 namespace kiln {
 namespace detail {
 
@@ -50,12 +48,13 @@ gpu_array<T> filled(std::string_view operation, const shape& extents, Value valu
 
 } // namespace detail
 
-/// The elements are not initialised.
+/// An array on the current device, whose elements are not initialised. @plain
 template <element T = double>
 gpu_array<T> empty(const shape& extents) {
     return gpu_array<T>{detail::make_empty("empty", detail::dtype_of<T>, extents, context::current())};
 }
 
+/// @{ An array of zeros or ones on the current device. @plain
 template <element T = double>
 gpu_array<T> zeros(const shape& extents) {
     return detail::filled<T>("zeros", extents, false, context::current());
@@ -65,13 +64,15 @@ template <element T = double>
 gpu_array<T> ones(const shape& extents) {
     return detail::filled<T>("ones", extents, true, context::current());
 }
+/// @}
 
-/// Has the value's own C++ type, unless one is named.
+/// An array of one value on the current device. It has the value's own C++ type, unless one is named. @plain
 template <detail::element_or_deduced T = void, scalar Value>
 auto full(const shape& extents, Value value) {
     return detail::filled<detail::named_or<T, Value>>("full", extents, value, context::current());
 }
 
+/// @{ An array with the model's shape and device, and its type unless one is named. @plain
 template <detail::element_or_deduced T = void, array_like A>
 auto empty_like(const A& model) {
     using chosen = detail::named_or<T, typename A::value_type>;
@@ -94,8 +95,11 @@ template <detail::element_or_deduced T = void, array_like A>
 auto ones_like(const A& model) {
     return full_like<T>(model, true);
 }
+/// @}
 
-/// `start + i * step`, up to but not including `stop`. Integer arguments give int64 unless a type is named.
+/// @{ `start + i * step`, up to but not including `stop`. Integer arguments give int64 unless a type is
+/// named.
+/// @throws value_error for a step of 0, or more than 2^58 elements. @nowait
 template <detail::element_or_deduced T = void, detail::real_scalar Start, detail::real_scalar Stop,
           detail::real_scalar Step = int>
 auto arange(Start start, Stop stop, Step step = 1) {
@@ -113,9 +117,11 @@ template <detail::element_or_deduced T = void, detail::real_scalar Stop>
 auto arange(Stop stop) {
     return arange<T>(0, stop);
 }
+/// @}
 
 /// `count` evenly spaced values, computed in double. Floating arguments give their own type, and integers
 /// double.
+/// @throws shape_error for a negative count. @nowait
 template <detail::element_or_deduced T = void, detail::real_scalar Start, detail::real_scalar Stop>
 auto linspace(Start start, Stop stop, detail::any_integer count = 50, bool includes_stop = true) {
     using chosen = detail::named_or<T, detail::working_type_t<detail::ops::divide, Start, Stop>>;
@@ -125,7 +131,7 @@ auto linspace(Start start, Stop stop, detail::any_integer count = 50, bool inclu
     return gpu_array{astype<chosen>(values)};
 }
 
-/// Ones where column - row equals `offset`, and zeros elsewhere.
+/// @{ Ones where column - row equals `offset`, and zeros elsewhere. @plain
 template <element T = double>
 gpu_array<T> eye(detail::any_integer rows, detail::any_integer columns, detail::any_integer offset = 0) {
     return detail::ones_on_diagonal<T>(rows, columns, std::int64_t{offset});
@@ -135,5 +141,6 @@ template <element T = double>
 gpu_array<T> eye(detail::any_integer rows) {
     return eye<T>(rows, rows);
 }
+/// @}
 
 } // namespace kiln

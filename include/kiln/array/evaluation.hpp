@@ -7,13 +7,13 @@
 
 namespace kiln {
 
-/// A new array of the values.
+/// A new array of the values. @plain
 template <array_like A>
 gpu_array<typename A::value_type> eval(const A& source) {
     return gpu_array<typename A::value_type>{source};
 }
 
-/// Several new arrays from one statement, which shares work and passes over memory among them.
+/// Several new arrays from one statement, which shares work and passes over memory among them. @plain
 template <array_like... A>
 requires(sizeof...(A) > 1) std::tuple<gpu_array<typename A::value_type>...> eval(const A&... sources) {
     std::array<detail::node_ptr, sizeof...(A)> nodes{node_of(sources)...};
@@ -23,7 +23,7 @@ requires(sizeof...(A) > 1) std::tuple<gpu_array<typename A::value_type>...> eval
         nodes);
 }
 
-/// The kernels that `eval` would run on a GPU, and their source. It runs nothing and needs no GPU.
+/// The kernels that `eval` would run on a GPU, and their source. It runs nothing and needs no GPU. @plain
 template <array_like... A>
 requires(sizeof...(A) > 0) std::string explain(const A&... sources) {
     const std::array<detail::node_ptr, sizeof...(A)> nodes{node_of(sources)...};
@@ -37,7 +37,8 @@ struct brief_t {};
 inline constexpr brief_t brief;
 
 /// A line for each kernel, with its family, its bytes, and why it stores what is not a result. It runs
-/// nothing, and so does not wait; it throws as the long form does.
+/// nothing.
+/// @plain
 template <array_like... A>
 requires(sizeof...(A) > 0) std::string explain(brief_t, const A&... sources) {
     const std::array<detail::node_ptr, sizeof...(A)> nodes{node_of(sources)...};
@@ -72,7 +73,9 @@ private:
 
 } // namespace detail
 
-/// Arrays and views to assign in one statement: `tie(x, v).assign(x + dt * v, v - dt * x)`.
+/// Arrays and views to assign in one statement: `tie(x, v).assign(x + dt * v, v - dt * x)`. Every source
+/// reads the values from before the statement.
+/// @throws shape_error from `assign`, if a source does not broadcast to its target. @nowait
 template <array_like... A>
 requires(sizeof...(A) > 0) [[nodiscard]] auto tie(A&&... targets) {
     (detail::require_writable<A>(), ...);

@@ -12,9 +12,11 @@ node_ptr make_foreign_view(std::string_view operation, const region& memory, dty
 
 } // namespace detail
 
-/// A view of memory from elsewhere, on the device that it belongs to. `first` points at element (0, ..., 0).
-/// Strides count elements, and `{}` means row-major. `owner` is kept until every view of it is gone and the
-/// work on them is done.
+/// @{ A view of memory from elsewhere, on the device that it belongs to. `first` points at element (0, ...,
+/// 0). Strides count elements, and `{}` means row-major. `owner` is kept until every view of it is gone and
+/// the work on them is done.
+/// @throws value_error for a null or misaligned pointer, or a stride of 0 while T is not const.
+/// @throws shape_error if the strides do not suit the shape, or reach outside a known allocation. @nowait
 template <view_element T>
 gpu_view<T> view_of(T* first, const shape& extents, const strides& steps = {},
                     // NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved.
@@ -28,8 +30,9 @@ template <view_element T, class Owner>
 gpu_view<T> view_of(T* first, const shape& extents, std::shared_ptr<Owner> owner) {
     return view_of(first, extents, {}, std::move(owner));
 }
+/// @}
 
-/// All elements of a device_ptr, whose memory the view keeps alive.
+/// All elements of a device_ptr, whose memory the view keeps alive. @plain
 template <element T>
 gpu_view<T> view_of(const device_ptr<T>& memory) {
     return gpu_view<T>{detail::make_foreign_view("view_of", region_of(memory), detail::dtype_of<T>,

@@ -3,8 +3,6 @@
 #include <kiln/array/elementwise.hpp>
 #include <kiln/array/gpu_array.hpp>
 
-// `/` is true division, and `%` takes the sign of the divisor. `&&` and `||` are elementwise.
-
 namespace kiln {
 
 namespace detail {
@@ -23,11 +21,16 @@ A&& update(A&& target, const Value& value) {
 
 } // namespace detail
 
+/// @{ An expression of positive, negative, bitwise_invert or logical_not. @plain
 auto operator+(const array_like auto& x) { return kiln::positive(x); }
 auto operator-(const array_like auto& x) { return kiln::negative(x); }
 auto operator~(const array_like auto& x) { return kiln::bitwise_invert(x); }
 auto operator!(const array_like auto& x) { return kiln::logical_not(x); }
+/// @}
 
+/// @{ An expression of the operator on each pair of elements. `/` is true division, and `%` takes the sign of
+/// the divisor. `&&` and `||` evaluate both sides.
+/// @broadcasts @nowait
 template <operand A, operand_beside<A> B>
 auto operator+(const A& a, const B& b) {
     return kiln::add(a, b);
@@ -117,7 +120,10 @@ template <operand A, operand_beside<A> B>
 auto operator||(const A& a, const B& b) {
     return kiln::logical_or(a, b);
 }
+/// @}
 
+/// @{ Writes an array or a view in place, and rebinds an expression variable.
+/// @throws shape_error unless `b` broadcasts to the target. @nowait
 template <array_like A, operand B>
 A operator+=(A&& a, const B& b) {
     return detail::update(std::forward<A>(a), a + b);
@@ -167,6 +173,7 @@ template <array_like A, operand B>
 A operator>>=(A&& a, const B& b) {
     return detail::update(std::forward<A>(a), a >> b);
 }
+/// @}
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator.
 #define KILN_UPDATE_OF_TEMPORARY(update)                                                                     \
@@ -176,6 +183,7 @@ A operator>>=(A&& a, const B& b) {
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
+/// @cond
 KILN_UPDATE_OF_TEMPORARY(+=)
 KILN_UPDATE_OF_TEMPORARY(-=)
 KILN_UPDATE_OF_TEMPORARY(*=)
@@ -186,6 +194,7 @@ KILN_UPDATE_OF_TEMPORARY(|=)
 KILN_UPDATE_OF_TEMPORARY(^=)
 KILN_UPDATE_OF_TEMPORARY(<<=)
 KILN_UPDATE_OF_TEMPORARY(>>=)
+/// @endcond
 
 #undef KILN_UPDATE_OF_TEMPORARY
 

@@ -3,12 +3,11 @@
 #include <kiln/array/operators.hpp>
 #include <kiln/ops/reductions.hpp>
 
-// Each reduction takes, after its operand, either nothing (all axes), an axis, or axes in braces, and then
-// optionally kiln::keepdims: `sum(a)`, `sum(a, 1)`, `sum(a, {0, 2}, keepdims)`, `sum(a, keepdims)`.
-
 namespace kiln {
 
+/// The type of kiln::keepdims.
 struct keepdims_t {
+    /// False leaves the reduced axes out.
     bool is_set = false;
 };
 
@@ -17,10 +16,12 @@ inline constexpr keepdims_t keepdims{true};
 
 /// var and stddev divide by the count minus this.
 struct ddof {
+    /// From any number. @plain
     template <class Number>
     requires std::is_arithmetic_v<Number>
     constexpr explicit ddof(Number correction) : value(static_cast<double>(correction)) {}
 
+    /// That number.
     double value;
 };
 
@@ -126,7 +127,9 @@ expr<element_of<A>> nan_to_zero(const A& x) {
 
 } // namespace detail
 
-/// Integers and bool add up in 64 bits; half and bfloat16 in float.
+/// @{ An expression of the sum or the product over all axes, an axis, or axes in braces: `sum(a)`,
+/// `sum(a, 1)`, `sum(a, {0, 2}, keepdims)`. Integers and bool add up in 64 bits; half and bfloat16 in float.
+/// @bad_axes @nowait
 template <array_like A>
 auto sum(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return detail::reduce_as<detail::reductions::sum, detail::total_t<A>>(x, over, keep);
@@ -136,13 +139,16 @@ template <array_like A>
 auto prod(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return detail::reduce_as<detail::reductions::prod, detail::total_t<A>>(x, over, keep);
 }
+/// @}
 
+/// The mean over axes as for `sum`. Integers give double. @lazy @bad_axes @nowait
 template <array_like A>
 auto mean(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return detail::reduce_as<detail::reductions::mean, detail::mean_t<A>>(x, over, keep);
 }
 
-/// NaN wins. Axes go in braces: `min(a, {0})`.
+/// @{ The least or the greatest element. NaN wins. Axes go in braces: `min(a, {0})`.
+/// @lazy @bad_axes @throws shape_error for an empty axis. @nowait
 template <array_like A>
 auto min(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return detail::reduce_ordered<detail::reductions::min, detail::element_of<A>>(x, over, keep);
@@ -152,7 +158,9 @@ template <array_like A>
 auto max(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return detail::reduce_ordered<detail::reductions::max, detail::element_of<A>>(x, over, keep);
 }
+/// @}
 
+/// @cond
 // A bare second argument could mean an axis or a bound, and guessing wrong would go unnoticed.
 template <operand A, operand_beside<A> B>
 auto min(const A&, const B&, keepdims_t = {}) {
@@ -183,8 +191,11 @@ auto min(const array_like auto& x, std::initializer_list<detail::any_integer> ov
 auto max(const array_like auto& x, std::initializer_list<detail::any_integer> over) {
     return kiln::max(x, over, {});
 }
+/// @endcond
 
-/// The first position of the least element, or of a NaN, counted in row-major order over the reduced axes.
+/// @{ The first position of the least or the greatest element, or of a NaN, counted in row-major order over
+/// the reduced axes.
+/// @bad_axes @throws shape_error for an empty axis. @nowait
 template <array_like A>
 expr<std::int64_t> argmin(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return detail::find_extreme<true>(x, over, keep);
@@ -194,7 +205,9 @@ template <array_like A>
 expr<std::int64_t> argmax(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return detail::find_extreme<false>(x, over, keep);
 }
+/// @}
 
+/// @{ Whether any, whether all, or how many elements are not zero, over axes as for `sum`. @bad_axes @nowait
 template <array_like A>
 expr<bool> any_of(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return detail::reduce_as<detail::reductions::any_of, bool>(x, over, keep);
@@ -209,8 +222,10 @@ template <array_like A>
 expr<std::int64_t> count_nonzero(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return kiln::sum(astype<bool>(x), over, keep);
 }
+/// @}
 
-/// A ddof may follow the operand, the axes or keepdims.
+/// @{ The variance or its root, over axes as for `sum`. A ddof may follow the operand, the axes or keepdims.
+/// @bad_axes @nowait @lazy
 template <array_like A>
 auto var(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {},
          ddof correction = ddof{0}) {
@@ -236,8 +251,10 @@ auto stddev(const array_like auto& x, const detail::reduced_axes& over, detail::
 auto stddev(const array_like auto& x, detail::named_ddof given, keepdims_t keep = {}) {
     return kiln::stddev(x, all, keep, given.correction);
 }
+/// @}
 
-/// These four skip NaN. With nothing left, the sum is 0 and the others are NaN.
+/// @{ As sum and mean, without the NaNs. With nothing left, the sum is 0 and the mean NaN.
+/// @lazy @bad_axes @nowait
 template <array_like A>
 auto nansum(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return kiln::sum(detail::nan_to_zero(x), over, keep);
@@ -249,7 +266,10 @@ auto nanmean(const A& x, const detail::reduced_axes& over = all, keepdims_t keep
     const auto total = detail::reduce_wide<detail::reductions::sum, T>(detail::nan_to_zero(x), over, keep);
     return astype<T>(total / kiln::count_nonzero(!kiln::isnan(x), over, keep));
 }
+/// @}
 
+/// @{ As min and max, without the NaNs. With nothing left, it is NaN.
+/// @lazy @bad_axes @throws shape_error for an empty axis. @nowait
 template <array_like A>
 auto nanmin(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return detail::reduce_ordered<detail::reductions::nanmin, detail::element_of<A>>(x, over, keep);
@@ -259,8 +279,10 @@ template <array_like A>
 auto nanmax(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     return detail::reduce_ordered<detail::reductions::nanmax, detail::element_of<A>>(x, over, keep);
 }
+/// @}
 
 /// The sum of `a * b` over the given axes, in the operands' own type. Nothing is conjugated.
+/// @broadcasts @bad_axes @nowait @lazy
 template <array_like A, array_like B>
 auto dot(const A& a, const B& b, const detail::reduced_axes& over, keepdims_t keep = {}) {
     using T = detail::working_type_t<detail::ops::multiply, A, B>;
@@ -272,6 +294,7 @@ auto dot(const A& a, const B& b, const detail::reduced_axes& over, keepdims_t ke
 }
 
 /// NumPy's dot: over the last axis of `a`, and the only or the second to last axis of `b`.
+/// @throws shape_error if those differ in extent. @nowait @lazy
 template <array_like A, array_like B>
 auto dot(const A& a, const B& b) {
     auto [left, right] = detail::align_for_dot(node_of(a), node_of(b));
@@ -279,7 +302,7 @@ auto dot(const A& a, const B& b) {
                      expr<detail::element_of<B>>{std::move(right)}, -1);
 }
 
-/// The Euclidean norm; of a matrix, Frobenius's.
+/// The Euclidean norm; of a matrix, Frobenius's. @bad_axes @nowait @lazy
 template <array_like A>
 auto norm(const A& x, const detail::reduced_axes& over = all, keepdims_t keep = {}) {
     // A float holds the square of any half.

@@ -10,6 +10,7 @@ namespace kiln {
 template <class T>
 concept texel_element = detail::one_of<T, half, float> ||(detail::integer_number<T> && sizeof(T) <= 4);
 
+/// How many channels a texture or a surface can have.
 template <int Channels>
 concept channel_count = Channels == 1 || Channels == 2 || Channels == 4;
 
@@ -47,20 +48,26 @@ template <texel_element T, int Channels = 1>
 requires channel_count<Channels>
 class surface {
 public:
+    /// @private
     static constexpr detail::texel_format format{detail::dtype_of<T>, Channels};
 
-    /// The elements are not initialised.
+    /// @{ With elements that are not initialised, or with a copy of an array's.
+    /// @throws shape_error for a shape that is no image's, or is beyond the GPU's limits.
+    /// @throws unsupported on the host. @nowait
     explicit surface(const kiln::shape& extents)
         : image_(detail::make_image("surface", format, extents, context::current())) {}
-    /// Without it, g++ 12 finds `surface<float>({8})` ambiguous.
+    // Without it, g++ 12 finds `surface<float>({8})` ambiguous.
     explicit surface(std::initializer_list<detail::any_integer> extents) : surface(kiln::shape{extents}) {}
     template <array_like A>
     explicit surface(const A& elements)
         : image_(detail::make_image("surface", format, detail::node_to_assign<T>(elements))) {}
+    /// @}
+    /// @private
     explicit surface(detail::image made) noexcept : image_(std::move(made)) {}
 
-    /// A stack of images of one or two dimensions, for surf1DLayeredread and the like. The first axis counts
-    /// the layers. Throws shape_error for another rank, or beyond the GPU's limits.
+    /// @{ A stack of images of one or two dimensions, for surf1DLayeredread and the like. The first axis
+    /// counts the layers.
+    /// @throws error as the constructors. @nowait
     static surface layered(const kiln::shape& extents) {
         return surface{detail::make_image("surface::layered", layers, extents, context::current())};
     }
@@ -68,22 +75,25 @@ public:
     static surface layered(const A& elements) {
         return surface{detail::make_image("surface::layered", layers, detail::node_to_assign<T>(elements))};
     }
+    /// @}
 
     // Moving copies, so that no handle is ever empty.
     surface(const surface&) = default;
     surface& operator=(const surface&) = default;
 
+    /// That of the array with the same elements. @plain
     kiln::shape shape() const noexcept { return image_.extents; }
 
-    /// Writes the elements, broadcasting the source.
+    /// Writes the elements, broadcasting the source. @throws shape_error if it does not broadcast. @nowait
     template <operand X>
     void assign(const X& source) {
         detail::write_image(image_, detail::node_to_assign<T>(source));
     }
 
+    /// A copy of the elements. @plain
     gpu_array<T> to_array() const { return gpu_array<T>{detail::read_image(image_)}; }
 
-    /// The CUsurfObject.
+    /// The CUsurfObject. @plain
     std::uint64_t native() const noexcept { return image_.handle; }
 
     friend const detail::image& image_of(const surface& whole) noexcept { return whole.image_; }

@@ -5,11 +5,12 @@
 
 namespace kiln {
 
-/// The order of an array's elements in host memory.
+/// @{ The order of an array's elements in host memory: C's or Fortran's.
 enum class element_order : std::uint8_t { row_major, column_major };
 
 inline constexpr element_order row_major = element_order::row_major;
 inline constexpr element_order column_major = element_order::column_major;
+/// @}
 
 namespace detail {
 

@@ -41,6 +41,7 @@ inline constexpr bool is_elementwise_signature<R(Parameters...)> = sizeof...(Par
 template <class Signature>
 concept elementwise_signature = detail::is_elementwise_signature<Signature>;
 
+/// What `elementwise` gives. The specialisation for `R(Parameters...)` has the members.
 template <elementwise_signature Signature>
 class elementwise_function;
 
@@ -49,11 +50,11 @@ class elementwise_function;
 template <class R, class... Parameters>
 class elementwise_function<R(Parameters...)> {
 public:
-    /// `source` is a parameter list and a body in CUDA C++.
+    /// `source` is a parameter list and a body in CUDA C++. @plain
     elementwise_function(std::string_view name, std::string_view source)
         : function_(define(name, source, nullptr, nullptr)) {}
 
-    /// The host device calls `host`, from several threads at once.
+    /// The host device calls `host`, from several threads at once. @plain
     template <class Host>
     requires std::invocable<const Host&, Parameters...>
     elementwise_function(std::string_view name, std::string_view source, Host host)
@@ -64,7 +65,7 @@ public:
     elementwise_function(const elementwise_function&) = default;
     elementwise_function& operator=(const elementwise_function&) = default;
 
-    /// Each operand converts to its parameter's type as in an assignment.
+    /// Each operand converts to its parameter's type as in an assignment. @broadcasts @nowait
     template <operand... X>
     expr<R> operator()(const X&... operands) const {
         constexpr bool has_each = sizeof...(X) == sizeof...(Parameters);
@@ -92,7 +93,10 @@ private:
     detail::ref<detail::definition_owner> function_;
 };
 
+/// @{ A function from CUDA source, which its first use compiles. With no `host`, a use on the host device
+/// throws `unsupported`. For example:
 /// `elementwise<float(float, float)>("mix", "(float a, float b) { return a * 0.9f + b; }")`
+/// @plain
 template <elementwise_signature Signature>
 elementwise_function<Signature> elementwise(std::string_view name, std::string_view source) {
     return {name, source};
@@ -103,8 +107,10 @@ requires std::constructible_from<elementwise_function<Signature>, std::string_vi
     elementwise_function<Signature> elementwise(std::string_view name, std::string_view source, Host host) {
     return {name, source, std::move(host)};
 }
+/// @}
 
 /// Combines elements in any order and grouping. Combining the identity with a value must give that value.
+/// @bad_axes @nowait
 template <array_like A, element T, scalar Identity>
 expr<T> reduce(const A& x, const elementwise_function<T(T, T)>& combine, Identity identity,
                const detail::reduced_axes& over = all, keepdims_t keep = {}) {

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+/// Arrays, expressions, algorithms and the runtime.
 namespace kiln {
 
 /// The base of everything kiln throws.
@@ -58,9 +59,10 @@ public:
 /// A failure of the CUDA driver.
 class cuda_error : public error {
 public:
+    /// @private
     cuda_error(const std::string& message, int code) : error(message), code_(code) {}
 
-    /// The driver's CUresult.
+    /// The driver's CUresult. @plain
     int code() const noexcept { return code_; }
 
 private:

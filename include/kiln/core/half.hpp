@@ -123,6 +123,7 @@ using bfloat16 = detail::narrow_float<8>;
 
 } // namespace kiln
 
+/// @cond
 template <int ExponentBits>
 class std::numeric_limits<kiln::detail::narrow_float<ExponentBits>> : public std::numeric_limits<float> {
     using number = kiln::detail::narrow_float<ExponentBits>;
@@ -153,3 +154,4 @@ public:
     static constexpr number signaling_NaN() noexcept { return of(infinite + unit / 4); }
     static constexpr number denorm_min() noexcept { return of(1); }
 };
+/// @endcond

@@ -11,6 +11,7 @@
 
 namespace kiln {
 
+/// The most axes that a shape or an array can have.
 inline constexpr int max_rank = 8;
 
 namespace detail {
@@ -58,10 +59,13 @@ struct per_axis {
 /// Up to eight extents: `shape{2, 3}`, a lone integer, or a range of integers. `shape{}` has rank 0.
 class shape {
 public:
+    /// @{ As in a container of the standard library.
     using value_type = std::int64_t;
     using const_iterator = const std::int64_t*;
+    /// @}
 
     shape() = default;
+    /// @{ From the extents. @throws shape_error for more than eight. @nowait
     shape(std::initializer_list<detail::any_integer> extents) {
         for (const auto extent : extents) push_back(extent);
     }
@@ -73,27 +77,34 @@ public:
     shape(const R& extents) {
         for (const auto extent : extents) push_back(extent);
     }
+    /// @}
 
+    /// @{ The number of axes. @plain
     int rank() const noexcept { return rank_; }
-    /// The number of axes, as for any container.
     std::size_t size() const noexcept { return static_cast<std::size_t>(rank_); }
+    /// @}
+    /// @{ As for any container. @plain
     bool empty() const noexcept { return rank_ == 0; }
     const_iterator begin() const noexcept { return extents_.values.data(); }
     const_iterator end() const noexcept { return begin() + rank_; }
+    /// @}
 
-    /// A negative axis counts from the end.
+    /// @{ A negative axis counts from the end. @bad_axis @nowait
     [[gnu::always_inline]] std::int64_t operator[](detail::any_integer axis) const {
         return extents_[detail::checked_axis("shape", axis, rank_)];
     }
     [[gnu::always_inline]] std::int64_t& operator[](detail::any_integer axis) {
         return extents_[detail::checked_axis("shape", axis, rank_)];
     }
+    /// @}
 
+    /// Adds a last axis. @throws shape_error for a ninth. @nowait
     void push_back(detail::any_integer extent) {
         if (rank_ == max_rank) detail::throw_rank_too_high();
         extents_[rank_++] = extent;
     }
 
+    /// Whether the ranks and all extents are equal. @plain
     friend bool operator==(const shape& a, const shape& b) noexcept {
         bool is_equal = a.rank_ == b.rank_;
         for (int axis = 0; is_equal && axis < a.rank_; ++axis)
@@ -112,7 +123,7 @@ using strides = shape;
 /// A list of axis numbers.
 using axes = shape;
 
-/// As Python writes a tuple: "(2, 3)", "(4,)" or "()".
+/// As Python writes a tuple: "(2, 3)", "(4,)" or "()". @plain
 std::string to_string(const shape& extents);
 
 } // namespace kiln

@@ -20,16 +20,22 @@ struct slice_bound {
 /// Python's `start:stop:step`. `slice{1, -1}` drops both ends and `slice{{}, {}, -1}` reverses.
 struct slice {
     constexpr slice() = default;
+    /// A bound is an integer, or `{}` to leave that end open. @plain
     constexpr slice(detail::slice_bound from, detail::slice_bound to, detail::any_integer by = 1)
         : start(from), stop(to), step(by) {}
 
+    /// @{ As given to the constructor.
     detail::slice_bound start;
     detail::slice_bound stop;
     std::int64_t step = 1;
+    /// @}
 };
 
+/// The type of kiln::all.
 struct all_t {};
+/// The type of kiln::newaxis.
 struct newaxis_t {};
+/// The type of kiln::ellipsis.
 struct ellipsis_t {};
 
 /// A whole axis in a subscript; every axis in a reduction.

@@ -12,12 +12,16 @@ namespace kiln {
 
 /// An array, a view or an expression, with the name to save it under. It refers to the elements, and copies
 /// none.
+/// @header{npz}
 struct named_array {
+    /// Usually in braces: `{"x", x}`. @plain
     template <array_like A>
     named_array(std::string given_name, const A& source)
         : name(std::move(given_name)), value(node_of(source)) {}
 
+    /// The member's name in the file.
     std::string name;
+    /// @private
     detail::node_ptr value;
 };
 
@@ -77,30 +81,32 @@ public:
 
 } // namespace detail
 
-/// An open .npz or safetensors file. Copies share it, and several threads may read it at once. A function
-/// that takes a name throws io_error if there is no such member, or if it is damaged or of a kind that kiln
-/// lacks.
+/// An open .npz or safetensors file. Copies share it, and several threads may read it at once. @header{npz}
 class array_file {
 public:
+    /// @private
     explicit array_file(std::shared_ptr<const detail::member_reader> reader) : reader_(std::move(reader)) {}
     // Moving copies, so that no file is ever left empty.
     array_file(const array_file&) = default;
     array_file& operator=(const array_file&) = default;
 
-    /// In the order in which the format's Python package lists them.
+    /// In the order in which the format's Python package lists them. @plain
     std::vector<std::string> names() const { return reader_->names; }
+    /// Whether it has a member of that name. @plain
     bool contains(std::string_view name) const { return reader_->numbers.contains(name); }
 
-    /// Neither reads the member's elements.
+    /// @{ A member's shape, or NumPy's name for its element type, such as "float32". Neither reads the
+    /// elements.
+    /// @throws io_error if the member is missing, damaged, or of a kind that kiln lacks. @nowait
     kiln::shape shape(std::string_view name) const { return reader_->describe(name).extents; }
-    /// NumPy's name for the element type, such as "float32".
     std::string_view type(std::string_view name) const { return name_of(reader_->describe(name).type); }
+    /// @}
 
-    /// The text pairs in a safetensors header. An .npz has none.
+    /// The text pairs in a safetensors header. An .npz has none. @plain
     std::map<std::string, std::string> metadata() const { return reader_->metadata; }
 
-    /// Reads a member onto the current device, converting as load_npy does, or throwing value_error. It waits
-    /// for the file, but may leave the last copies queued.
+    /// Reads a member onto the current device, converting as load_npy does.
+    /// @throws io_error as `shape`. @throws value_error as load_npy. @nowait
     template <element T>
     gpu_array<T> get(std::string_view name) const {
         return gpu_array<T>{reader_->load(name, detail::dtype_of<T>, detail::converters_to<T>)};

@@ -4,6 +4,7 @@
 
 namespace kiln {
 
+/// What diagnose() found.
 struct diagnosis {
     /// A few lines on the driver, the GPUs, NVRTC and the cache, with the mend for whatever is missing.
     std::string report;
@@ -12,6 +13,7 @@ struct diagnosis {
 };
 
 /// Tries each part that kiln depends on. A part that fails is reported, not thrown.
+/// @nothrow @waits for the kernel that it tries.
 diagnosis diagnose();
 
 } // namespace kiln

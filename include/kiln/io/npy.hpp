@@ -44,14 +44,16 @@ void save_npy(const std::string& path, const node_ptr& source);
 
 } // namespace detail
 
-/// Reads a NumPy .npy file onto the current device, converting its elements by the same_kind rule. An
-/// integer that does not fit T is a value_error.
+/// Reads a NumPy .npy file onto the current device, converting its elements by the same_kind rule.
+/// @throws io_error if it cannot be read or understood.
+/// @throws value_error if its type does not convert, or an integer does not fit T. @nowait
 template <element T>
 gpu_array<T> load_npy(const detail::file_path& path) {
     return gpu_array<T>{detail::load_npy(path.native, detail::dtype_of<T>, detail::converters_to<T>)};
 }
 
 /// Writes exactly that path. If it fails, a file that was there stays whole.
+/// @throws io_error if it cannot be written. @waits for the elements.
 template <array_like A>
 void save_npy(const detail::file_path& path, const A& source) {
     static_assert(!std::same_as<typename A::value_type, bfloat16>,

@@ -31,18 +31,22 @@ private:
 
 /// As NumPy prints it. Above 1,000 elements only the ends of each axis are shown, and only those are
 /// downloaded.
+/// @nothrow @waits for the elements.
 std::string to_string(const array_like auto& source) { return detail::format_array(node_of(source), {}); }
 
+/// Prints what to_string gives, as fmt's `{}` does. @nothrow @waits for the elements.
 std::ostream& operator<<(std::ostream& stream, const array_like auto& source) {
     return stream << kiln::to_string(source);
 }
 
+/// Prints what to_string gives, as fmt's `{}` does. @plain
 inline std::ostream& operator<<(std::ostream& stream, const shape& extents) {
     return stream << to_string(extents);
 }
 
 } // namespace kiln
 
+/// @cond
 template <class T>
 struct fmt::formatter<kiln::gpu_array<T>> : kiln::detail::array_formatter {};
 
@@ -64,3 +68,4 @@ struct fmt::formatter<kiln::shape> : fmt::formatter<fmt::string_view> {
         return fmt::formatter<fmt::string_view>::format(kiln::to_string(extents), context);
     }
 };
+/// @endcond

@@ -13,35 +13,36 @@ namespace kiln {
 
 /// Counts and times the work of all threads, by the line that asked for it, until it is stopped or destroyed.
 /// Build with `-g` for the lines. Each member first flushes this thread's batch.
+/// @header{profile}
 class profile {
 public:
-    /// Starts. It does not throw or wait.
+    /// Starts. @plain
     profile() {
         detail::flush_batch();
         counts_ = detail::open_tally();
     }
     profile(const profile&) = delete;
     profile& operator=(const profile&) = delete;
+    /// Stops. @plain
     ~profile() { detail::close_tally(counts_); }
 
-    /// Later work is left out. It does not throw or wait.
+    /// Later work is left out. @plain
     void stop() noexcept {
         detail::flush_batch();
         detail::close_tally(counts_);
     }
 
-    /// The lines so far, the slowest first. Waits for their work, and throws cuda_error if the device has
-    /// failed.
+    /// The lines so far, the slowest first. @nothrow @waits for their work.
     std::vector<profile_line> lines() const {
         detail::flush_batch();
         return detail::lines_of(*counts_);
     }
 
-    /// The same as text. Waits and throws as `lines` does.
+    /// The lines as text. @nothrow @waits for their work.
     std::string table() const { return detail::table_of(lines()); }
 
-    /// Saves the latest 100,000 pieces of work in Chrome's trace format, which Perfetto opens. Waits for
-    /// them, and throws io_error if the file cannot be written.
+    /// Saves the latest 100,000 pieces of work in Chrome's trace format, which Perfetto opens.
+    /// @throws io_error if the file cannot be written. @waits for that work.
     void save_trace(const detail::file_path& path) const {
         detail::flush_batch();
         nlohmann::json events = nlohmann::json::array();

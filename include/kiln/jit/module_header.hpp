@@ -4,9 +4,11 @@
 
 namespace kiln {
 
-/// A header that exists only in memory. `name` is what an #include spells.
+/// A header that exists only in memory.
 struct module_header {
+    /// What an `#include` spells.
     std::string name;
+    /// Its source.
     std::string text;
 };
 

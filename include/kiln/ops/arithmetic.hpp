@@ -338,6 +338,7 @@ private:
 
 namespace kiln {
 
+/// @{ NumPy's function of this name, as an expression. Integers wrap. @plain
 auto negative(const array_like auto& x) { return detail::apply<detail::ops::negative>(x); }
 auto positive(const array_like auto& x) { return detail::apply<detail::ops::positive>(x); }
 auto abs(const array_like auto& x) { return detail::apply<detail::ops::abs>(x); }
@@ -345,7 +346,11 @@ auto absolute(const array_like auto& x) { return detail::apply<detail::ops::abs>
 auto sign(const array_like auto& x) { return detail::apply<detail::ops::sign>(x); }
 auto square(const array_like auto& x) { return detail::apply<detail::ops::square>(x); }
 auto reciprocal(const array_like auto& x) { return detail::apply<detail::ops::reciprocal>(x); }
+/// @}
 
+/// @{ NumPy's function of this name, as an expression. Integers wrap, and their floor_divide or remainder by
+/// 0 is 0.
+/// @broadcasts @nowait
 template <operand A, operand_beside<A> B>
 auto add(const A& a, const B& b) {
     return detail::apply<detail::ops::add>(a, b);
@@ -395,8 +400,9 @@ template <operand A, operand_beside<A> B>
 auto power(const A& a, const B& b) {
     return detail::apply<detail::ops::pow>(a, b);
 }
+/// @}
 
-/// `a * b + c` with one rounding. Nothing else is ever contracted.
+/// `a * b + c` with one rounding. Nothing else is ever contracted. @broadcasts @nowait
 template <operand A, operand B, operand C>
 requires array_like<A> || operand_beside<B, C>
 auto fma(const A& a, const B& b, const C& c) { return detail::apply<detail::ops::fma>(a, b, c); }

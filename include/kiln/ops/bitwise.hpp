@@ -90,10 +90,13 @@ struct logical_not {
 
 namespace kiln {
 
+/// @{ NumPy's function of this name, as an expression. @plain
 auto logical_not(const array_like auto& x) { return detail::apply<detail::ops::logical_not>(x); }
 auto bitwise_invert(const array_like auto& x) { return detail::apply<detail::ops::bitwise_invert>(x); }
 auto invert(const array_like auto& x) { return detail::apply<detail::ops::bitwise_invert>(x); }
+/// @}
 
+/// @{ NumPy's function of this name, as an expression. @broadcasts @nowait
 template <operand A, operand_beside<A> B>
 auto logical_and(const A& a, const B& b) {
     return detail::apply<detail::ops::logical_and>(a, b);
@@ -123,7 +126,10 @@ template <operand A, operand_beside<A> B>
 auto bitwise_xor(const A& a, const B& b) {
     return detail::apply<detail::ops::bitwise_xor>(a, b);
 }
+/// @}
 
+/// @{ An expression of the shifted bits. A count that is negative or too large shifts them all out.
+/// @broadcasts @nowait
 template <operand A, operand_beside<A> B>
 auto bitwise_left_shift(const A& a, const B& b) {
     return detail::apply<detail::ops::bitwise_left_shift>(a, b);
@@ -143,5 +149,6 @@ template <operand A, operand_beside<A> B>
 auto right_shift(const A& a, const B& b) {
     return detail::apply<detail::ops::bitwise_right_shift>(a, b);
 }
+/// @}
 
 } // namespace kiln

@@ -139,6 +139,7 @@ struct where {
 
 namespace kiln {
 
+/// @{ An expression of bool, which is exact for integers of either sign. @broadcasts @nowait
 template <operand A, operand_beside<A> B>
 auto equal(const A& a, const B& b) {
     return detail::compare<detail::ops::equal>(a, b);
@@ -168,7 +169,9 @@ template <operand A, operand_beside<A> B>
 auto greater_equal(const A& a, const B& b) {
     return detail::compare<detail::ops::greater_equal>(a, b);
 }
+/// @}
 
+/// @{ An expression of the greater or the lesser of each pair. NaN wins. @broadcasts @nowait
 template <operand A, operand_beside<A> B>
 auto maximum(const A& a, const B& b) {
     return detail::apply<detail::ops::maximum>(a, b);
@@ -178,7 +181,9 @@ template <operand A, operand_beside<A> B>
 auto minimum(const A& a, const B& b) {
     return detail::apply<detail::ops::minimum>(a, b);
 }
+/// @}
 
+/// @{ As maximum and minimum, but NaN loses. @broadcasts @nowait
 template <operand A, operand_beside<A> B>
 auto fmax(const A& a, const B& b) {
     return detail::apply<detail::ops::fmax>(a, b);
@@ -188,5 +193,6 @@ template <operand A, operand_beside<A> B>
 auto fmin(const A& a, const B& b) {
     return detail::apply<detail::ops::fmin>(a, b);
 }
+/// @}
 
 } // namespace kiln

@@ -51,10 +51,12 @@ struct angle {
 
 namespace kiln {
 
+/// @{ NumPy's function of this name, as an expression. It takes real numbers too. @plain
 auto real(const array_like auto& x) { return detail::apply<detail::ops::real>(x); }
 auto imag(const array_like auto& x) { return detail::apply<detail::ops::imag>(x); }
 auto conj(const array_like auto& x) { return detail::apply<detail::ops::conj>(x); }
 auto conjugate(const array_like auto& x) { return detail::apply<detail::ops::conj>(x); }
 auto angle(const array_like auto& x) { return detail::apply<detail::ops::angle>(x); }
+/// @}
 
 } // namespace kiln

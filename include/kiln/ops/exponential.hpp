@@ -142,6 +142,7 @@ struct logaddexp {
 
 namespace kiln {
 
+/// @{ CUDA's function of this name, as an expression. Integers give a floating type. @plain
 auto sqrt(const array_like auto& x) { return detail::apply<detail::ops::sqrt>(x); }
 auto rsqrt(const array_like auto& x) { return detail::apply<detail::ops::rsqrt>(x); }
 auto cbrt(const array_like auto& x) { return detail::apply<detail::ops::cbrt>(x); }
@@ -152,7 +153,9 @@ auto log(const array_like auto& x) { return detail::apply<detail::ops::log>(x); 
 auto log2(const array_like auto& x) { return detail::apply<detail::ops::log2>(x); }
 auto log10(const array_like auto& x) { return detail::apply<detail::ops::log10>(x); }
 auto log1p(const array_like auto& x) { return detail::apply<detail::ops::log1p>(x); }
+/// @}
 
+/// @{ NumPy's function of this name, as an expression. @broadcasts @nowait
 template <operand A, operand_beside<A> B>
 auto hypot(const A& a, const B& b) {
     return detail::apply<detail::ops::hypot>(a, b);
@@ -162,5 +165,6 @@ template <operand A, operand_beside<A> B>
 auto logaddexp(const A& a, const B& b) {
     return detail::apply<detail::ops::logaddexp>(a, b);
 }
+/// @}
 
 } // namespace kiln

@@ -120,11 +120,14 @@ struct exponent {
 
 namespace kiln {
 
+/// @{ NumPy's test of this name, as an expression of bool. @plain
 auto isnan(const array_like auto& x) { return detail::apply<detail::ops::isnan>(x); }
 auto isinf(const array_like auto& x) { return detail::apply<detail::ops::isinf>(x); }
 auto isfinite(const array_like auto& x) { return detail::apply<detail::ops::isfinite>(x); }
 auto signbit(const array_like auto& x) { return detail::apply<detail::ops::signbit>(x); }
+/// @}
 
+/// An expression of the magnitudes of `a` with the signs of `b`. @broadcasts @nowait
 template <operand A, operand_beside<A> B>
 auto copysign(const A& a, const B& b) {
     return detail::apply<detail::ops::copysign>(a, b);

@@ -24,6 +24,7 @@ template <class A>
 concept array_like = std::derived_from<std::remove_cvref_t<A>,
                                        detail::array_base<typename std::remove_cvref_t<A>::value_type>>;
 
+/// An array, a view, an expression or a scalar.
 template <class X>
 concept operand = array_like<X> || scalar<X>;
 

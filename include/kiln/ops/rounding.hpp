@@ -75,9 +75,12 @@ struct fraction {
 
 namespace kiln {
 
+/// @{ An expression of whole numbers, in the operand's type. `round` takes halves to the even neighbour.
+/// @plain
 auto floor(const array_like auto& x) { return detail::apply<detail::ops::floor>(x); }
 auto ceil(const array_like auto& x) { return detail::apply<detail::ops::ceil>(x); }
 auto trunc(const array_like auto& x) { return detail::apply<detail::ops::trunc>(x); }
 auto round(const array_like auto& x) { return detail::apply<detail::ops::round>(x); }
+/// @}
 
 } // namespace kiln

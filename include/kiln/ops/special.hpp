@@ -34,9 +34,11 @@ struct lgamma {
 
 namespace kiln {
 
+/// @{ C's function of this name, as an expression. Integers give a floating type. @plain
 auto erf(const array_like auto& x) { return detail::apply<detail::ops::erf>(x); }
 auto erfc(const array_like auto& x) { return detail::apply<detail::ops::erfc>(x); }
 auto lgamma(const array_like auto& x) { return detail::apply<detail::ops::lgamma>(x); }
 auto tgamma(const array_like auto& x) { return detail::apply<detail::ops::tgamma>(x); }
+/// @}
 
 } // namespace kiln

@@ -124,6 +124,7 @@ struct atanh {
 
 namespace kiln {
 
+/// @{ NumPy's function of this name, as an expression. Angles are in radians. @plain
 auto sin(const array_like auto& x) { return detail::apply<detail::ops::sin>(x); }
 auto cos(const array_like auto& x) { return detail::apply<detail::ops::cos>(x); }
 auto tan(const array_like auto& x) { return detail::apply<detail::ops::tan>(x); }
@@ -142,7 +143,9 @@ auto arctan(const array_like auto& x) { return detail::apply<detail::ops::atan>(
 auto arcsinh(const array_like auto& x) { return detail::apply<detail::ops::asinh>(x); }
 auto arccosh(const array_like auto& x) { return detail::apply<detail::ops::acosh>(x); }
 auto arctanh(const array_like auto& x) { return detail::apply<detail::ops::atanh>(x); }
+/// @}
 
+/// @{ An expression of the angle of the point (b, a), from -pi to pi. @broadcasts @nowait
 template <operand A, operand_beside<A> B>
 auto atan2(const A& a, const B& b) {
     return detail::apply<detail::ops::atan2>(a, b);
@@ -152,5 +155,6 @@ template <operand A, operand_beside<A> B>
 auto arctan2(const A& a, const B& b) {
     return detail::apply<detail::ops::atan2>(a, b);
 }
+/// @}
 
 } // namespace kiln

@@ -2,12 +2,9 @@
 
 #include <kiln/algorithm/filter/windowing.hpp>
 
-// scipy.signal's convolve and correlate, as expressions. Both operands have one rank, and zeros lie beyond
-// them.
-
 namespace kiln {
 
-/// Which results a convolution keeps.
+/// Which results a convolution keeps. @header{filter}
 enum class overlap : std::uint8_t {
     /// Wherever the operands overlap at all.
     full,
@@ -73,16 +70,21 @@ expr<R> convolution(std::string_view operation, const expr<T>& x, const expr<W>&
 
 } // namespace detail
 
+/// @{ scipy.signal's, as an expression. Zeros lie beyond the operands, and `correlate` conjugates complex
+/// weights.
+/// @throws shape_error if the ranks differ, an operand is empty, or for `valid` neither lies inside the
+/// other.
+/// @nowait @header{filter}
 template <array_like A, array_like W>
 auto convolve(const A& x, const W& weights, overlap wanted = overlap::full) {
     return detail::convolution<detail::weighted_t<A, W>>("convolve", expr{x}, expr{weights}, wanted);
 }
 
-/// Complex weights are conjugated.
 template <array_like A, array_like W>
 auto correlate(const A& x, const W& weights, overlap wanted = overlap::full) {
     return detail::convolution<detail::weighted_t<A, W>>("correlate", expr{x},
                                                          detail::conjugated(flip(expr{weights})), wanted);
 }
+/// @}
 
 } // namespace kiln

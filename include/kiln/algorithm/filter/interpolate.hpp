@@ -74,8 +74,9 @@ expr<fractional_t<A>> interpolated(const A& x, const Range& coordinates, E edges
 
 namespace ndimage {
 
-/// The input at fractional indices, interpolated linearly, as an expression. There is an array of coordinates
-/// for each axis, and they broadcast together.
+/// @{ The input at fractional indices, interpolated linearly, as an expression. There is an array of
+/// coordinates for each axis, and they broadcast together.
+/// @throws shape_error if they do not, or the input is empty. @nowait
 template <array_like A, element C, edges_like E = index_mode>
 auto map_coordinates(const A& x, std::initializer_list<detail::array_base<C>> coordinates,
                      E edges = symmetric) {
@@ -86,8 +87,10 @@ template <array_like A, detail::array_range R, edges_like E = index_mode>
 auto map_coordinates(const A& x, const R& coordinates, E edges = symmetric) {
     return detail::interpolated(x, coordinates, edges);
 }
+/// @}
 
 /// With the coordinates stacked along the first axis.
+/// @throws shape_error unless that has an entry for each axis, or if the input is empty. @nowait
 template <array_like A, array_like C, edges_like E = index_mode>
 auto map_coordinates(const A& x, const C& coordinates, E edges = symmetric) {
     if (coordinates.rank() == 0 || coordinates.shape()[0] != x.rank()) {

@@ -4,8 +4,6 @@
 
 #include <cmath>
 
-// scipy.ndimage's linear filters. Results have the input's shape. Those of one pass are expressions.
-
 namespace kiln {
 namespace detail {
 
@@ -78,9 +76,14 @@ expr<R> sobel_pass(const expr<R>& padded, int axis, bool is_derivative) {
 
 } // namespace detail
 
+/// scipy.ndimage's filters. Results have the input's shape. The last argument says what lies beyond the
+/// edges; the default, kiln::symmetric, is SciPy's "reflect".
+/// @header{filter}
 namespace ndimage {
 
-/// The weights have the input's rank, and complex ones are conjugated.
+/// @{ An expression of each window's weighted sum. `convolve` flips the weights, and `correlate` conjugates
+/// complex ones.
+/// @throws shape_error if the weights are empty, or lack the input's rank. @nowait
 template <array_like A, array_like W, edges_like E = index_mode>
 auto correlate(const A& x, const W& weights, E edges = symmetric) {
     return detail::weighted_filter<detail::weighted_t<A, W>>(
@@ -94,7 +97,10 @@ auto convolve(const A& x, const W& weights, E edges = symmetric) {
         "convolve", expr{x}, flip(expr{weights}),
         detail::window_of_weights("convolve", weights.shape(), x.shape()), true, edges);
 }
+/// @}
 
+/// `correlate` along one axis.
+/// @throws shape_error unless the weights are a vector with elements. @bad_axis @nowait @lazy
 template <array_like A, array_like W, edges_like E = index_mode>
 auto correlate1d(const A& x, const W& weights, detail::any_integer axis = -1, E edges = symmetric) {
     constexpr std::string_view name = "correlate1d";
@@ -108,7 +114,8 @@ auto correlate1d(const A& x, const W& weights, detail::any_integer axis = -1, E 
                                                              line, false, edges);
 }
 
-/// It gives an array.
+/// An array, blurred out to four standard deviations. Give one sigma, or one for each axis.
+/// @throws shape_error for another number of them. @throws value_error unless each is from 0 to 10^6. @nowait
 template <array_like A, edges_like E = index_mode>
 auto gaussian_filter(const A& x, const detail::sigmas& sigma, E edges = symmetric) {
     using R = detail::fractional_t<A>;
@@ -131,7 +138,8 @@ auto gaussian_filter(const A& x, const detail::sigmas& sigma, E edges = symmetri
     return result ? std::move(*result) : gpu_array<R>{eval(astype<R>(x))};
 }
 
-/// The mean of each window. It gives an array.
+/// An array of each window's mean. Give one size, or one for each axis.
+/// @throws shape_error for another number of them. @throws value_error for one below 1. @nowait
 template <array_like A, edges_like E = index_mode>
 auto uniform_filter(const A& x, const shape& size = 3, E edges = symmetric) {
     using R = detail::fractional_t<A>;
@@ -145,6 +153,7 @@ auto uniform_filter(const A& x, const shape& size = 3, E edges = symmetric) {
 }
 
 /// The difference along an axis, smoothed along all others. Integers give signed ones of at least 32 bits.
+/// @bad_axis @nowait @lazy
 template <array_like A, edges_like E = index_mode>
 auto sobel(const A& x, detail::any_integer axis = -1, E edges = symmetric) {
     using T = detail::element_of<A>;

@@ -5,9 +5,6 @@
 
 #include <bit>
 
-// scipy.ndimage's filters that pick an element of each window. They give arrays of the input's shape and
-// type.
-
 namespace kiln {
 namespace detail {
 
@@ -71,6 +68,7 @@ void median_by_sorting(const expr<T>& windows, std::int64_t size, const gpu_view
 
 namespace ndimage {
 
+/// @{ An array of each window's least or greatest element. @throws error as uniform_filter. @nowait
 template <array_like A, edges_like E = index_mode>
 auto minimum_filter(const A& x, const shape& size, E edges = symmetric) {
     using T = detail::element_of<A>;
@@ -92,8 +90,11 @@ auto maximum_filter(const A& x, const shape& size, E edges = symmetric) {
             return kiln::max(window.slide_over(pad(input, window.margins(), edges)), window.own_axes());
         });
 }
+/// @}
 
-/// Of an even number of elements it is the larger middle one. A window with a NaN gives any of its elements.
+/// An array of each window's median; of an even number of elements, the larger middle one. A window with a
+/// NaN gives any of its elements.
+/// @throws error as uniform_filter. @nowait
 template <array_like A, edges_like E = index_mode>
 gpu_array<detail::element_of<A>> median_filter(const A& x, const shape& size, E edges = symmetric) {
     using T = detail::element_of<A>;

@@ -16,7 +16,7 @@
 
 namespace kiln {
 
-/// What lies beyond an array's ends: an index_mode or a constant, as in `pad`.
+/// What lies beyond an array's ends: an index_mode or a constant, as in `pad`. @header{filter}
 template <class E>
 concept edges_like = std::same_as<E, index_mode> || scalar<E>;
 

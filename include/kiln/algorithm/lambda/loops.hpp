@@ -39,6 +39,7 @@ state_type<IsTuple, working_type_t<ops::where, A, B>...> branch_type_for(std::tu
 
 /// Replaces each element's state by `body(state...)` while `condition(state...)` holds, at most `limit`
 /// times. Gives the last state, as expressions with the shape to which all that the lambdas use broadcasts.
+/// @bad_lambda @throws value_error unless the limit is from 0 to 2^31 - 1. @nowait @header{loops}
 template <operands State, class Condition, class Body>
 auto while_loop(detail::any_integer limit, const State& start, Condition condition, Body body) {
     using state = detail::state_type_of<State>;
@@ -57,6 +58,7 @@ auto while_loop(detail::any_integer limit, const State& start, Condition conditi
 }
 
 /// Replaces each element's state by `body(i, state...)` for i from 0 to `count` - 1, which is an int32.
+/// @bad_lambda @throws value_error unless the count is from 0 to 2^31 - 1. @nowait @header{loops}
 template <operands State, class Body>
 auto for_loop(detail::any_integer count, const State& start, Body body) {
     using state = detail::state_type_of<State>;
@@ -70,6 +72,7 @@ auto for_loop(detail::any_integer count, const State& start, Body body) {
 
 /// Like `where(condition, if_true(), if_false())`, but an element computes only what its own side's lambda
 /// builds. Both may return tuples.
+/// @bad_lambda @nowait @header{loops}
 template <operand Condition, std::invocable IfTrue, std::invocable IfFalse>
 auto branch(const Condition& condition, IfTrue if_true, IfFalse if_false) {
     using A = std::remove_cvref_t<std::invoke_result_t<IfTrue&>>;

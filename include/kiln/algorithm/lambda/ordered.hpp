@@ -33,7 +33,9 @@ auto ordered_scan(const Values& values, Combine& combine, axis_or_flat axis, con
 } // namespace detail
 
 /// `combine(start, total)` of each line's total, so `start` counts once, and is the result of an empty line.
-/// The values broadcast. Several axes are taken in row-major order.
+/// The values broadcast. Several axes are taken in row-major order. `combine(earlier, later)` must be
+/// associative, and need not commute.
+/// @bad_axes @bad_lambda @nowait @header{loops}
 template <operands Values, detail::combining_lambda Combine, operands Start>
 auto reduce(const Values& values, Combine combine, const Start& start, const detail::reduced_axes& over = all,
             keepdims_t keep = {}) {
@@ -44,13 +46,14 @@ auto reduce(const Values& values, Combine combine, const Start& start, const det
                                        detail::starting_nodes<state>(name, start), over.request(keep, 0)));
 }
 
-/// The running totals, as expressions. A statement stores only those that it uses.
+/// @{ The running totals by a lambda, as expressions. A statement stores only those that it uses. For a
+/// tuple, `kiln::exclusive(std::tuple{1.f, 0.f})` gives the first state.
+/// @bad_axis @bad_lambda @nowait @header{loops}
 template <operands Values, detail::combining_lambda Combine>
 auto scan(const Values& values, Combine combine, detail::axis_or_flat axis = {}) {
     return detail::ordered_scan(values, combine, axis);
 }
 
-/// For a tuple, `kiln::exclusive(std::tuple{1.f, 0.f})` gives the first state.
 template <operands Values, detail::combining_lambda Combine, operands Start>
 auto scan(const Values& values, Combine combine, detail::axis_or_flat axis, exclusive_from<Start> start) {
     return detail::ordered_scan(values, combine, axis, start.initial);
@@ -60,5 +63,6 @@ template <operands Values, detail::combining_lambda Combine, operands Start>
 auto scan(const Values& values, Combine combine, exclusive_from<Start> start) {
     return detail::ordered_scan(values, combine, {}, start.initial);
 }
+/// @}
 
 } // namespace kiln

@@ -24,6 +24,7 @@ concept operand_tuple = !operand<S> && requires {
 } // namespace detail
 
 /// An array, a view, an expression or a scalar, or a std::tuple, std::pair or std::array of them.
+/// @header{loops}
 template <class S>
 concept operands = operand<S> || detail::operand_tuple<S>;
 

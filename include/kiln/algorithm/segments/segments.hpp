@@ -4,10 +4,6 @@
 #include <kiln/algorithm/segments/segment_request.hpp>
 #include <kiln/array/reductions.hpp>
 
-// n + 1 offsets give n results along axis 0: result i is of the values from offsets[i] up to offsets[i + 1].
-// Each function gives an array with the same bits each time, and waits, to throw a value_error for offsets
-// that fall or lie outside the values.
-
 namespace kiln {
 namespace detail {
 
@@ -50,7 +46,9 @@ auto segment_extremes(const A& values, const segment_request& request) {
 
 } // namespace detail
 
-/// Has the type of `sum`.
+/// An array of n sums along axis 0 for n + 1 offsets: sum i is of the values from `offsets[i]` up to
+/// `offsets[i + 1]`. It has the type of `sum`, and the same bits each time.
+/// @bad_offsets @header{segments}
 template <array_like A, array_like O>
 auto segment_sum(const A& values, const O& offsets) {
     using T = detail::total_t<A>;
@@ -58,7 +56,7 @@ auto segment_sum(const A& values, const O& offsets) {
                                      {"segment_sum", detail::as_offsets(offsets)});
 }
 
-/// An empty segment gives NaN.
+/// Like segment_sum. An empty segment gives NaN. @bad_offsets @header{segments}
 template <array_like A, array_like O>
 gpu_array<detail::mean_t<A>> segment_mean(const A& values, const O& offsets) {
     using T = detail::mean_t<A>;
@@ -72,7 +70,9 @@ gpu_array<detail::mean_t<A>> segment_mean(const A& values, const O& offsets) {
     return found;
 }
 
-/// NaN wins. An empty segment gives infinity, or the type's greatest value.
+/// @{ Like segment_sum. NaN wins. An empty segment's minimum is infinity or the type's greatest value, and
+/// its maximum the other end.
+/// @bad_offsets @header{segments}
 template <array_like A, array_like O>
 auto segment_min(const A& values, const O& offsets) {
     return detail::segment_extremes<true>(values, {"segment_min", detail::as_offsets(offsets)});
@@ -82,8 +82,10 @@ template <array_like A, array_like O>
 auto segment_max(const A& values, const O& offsets) {
     return detail::segment_extremes<false>(values, {"segment_max", detail::as_offsets(offsets)});
 }
+/// @}
 
 /// Like `reduce` by a lambda, or by a function from `elementwise`. A tuple of values gives a tuple of arrays.
+/// @bad_lambda @bad_offsets @header{segments}
 template <operands Values, array_like O, class Combine, operands Start>
 auto reduce_segments(const Values& values, const O& offsets, Combine combine, const Start& start) {
     const detail::node_list found =

@@ -6,27 +6,34 @@
 
 namespace kiln::sparse {
 
+/// What cg does to the residual at each step.
 enum class preconditioner : std::uint8_t {
     none,
     /// Divides by the matrix's diagonal.
     diagonal
 };
 
+/// When cg stops, and how it is preconditioned.
 struct cg_options {
-    /// It stops once the residual's norm is at most `rtol` times that of b, or `atol`.
+    /// @{ It stops once the residual's norm is at most `rtol` times that of b, or `atol`.
     double rtol = 1e-5;
     double atol = 0;
+    /// @}
     /// A negative number stands for 10 times the rows.
     std::int64_t max_iterations = -1;
+    /// SciPy's M.
     sparse::preconditioner preconditioner = preconditioner::none;
 };
 
+/// What cg gives.
 template <element T>
 struct cg_result {
+    /// The solution.
     gpu_array<T> x;
     /// False after `max_iterations`, and where the iteration breaks down: the matrix is not positive
     /// definite, or a number is not finite. x is then the last iterate.
     bool converged;
+    /// The steps that changed x.
     std::int64_t iterations;
 };
 
@@ -103,8 +110,10 @@ private:
 
 namespace kiln::sparse {
 
-/// Solves `m x = b` by conjugate gradients from a first guess, for a Hermitian, positive definite matrix. It
-/// waits.
+/// @{ Solves `m x = b` by conjugate gradients from a first guess, or else zeros, for a Hermitian, positive
+/// definite matrix.
+/// @throws shape_error unless m is square, and b and the guess suit it.
+/// @throws value_error for a negative tolerance. @waits now and then, to learn whether it has converged.
 template <element T, array_like B, operand Guess>
 auto cg(const csr_matrix<T>& m, const B& b, const Guess& guess, const cg_options& options = {}) {
     using U = detail::widened<detail::working_type_t<detail::ops::divide, expr<T>, B>>;
@@ -123,10 +132,10 @@ auto cg(const csr_matrix<T>& m, const B& b, const Guess& guess, const cg_options
     return detail::conjugate_gradients<U>::solve(m, b, std::move(start), options);
 }
 
-/// From zeros.
 template <element T, array_like B>
 auto cg(const csr_matrix<T>& m, const B& b, const cg_options& options = {}) {
     return sparse::cg(m, b, false, options);
 }
+/// @}
 
 } // namespace kiln::sparse

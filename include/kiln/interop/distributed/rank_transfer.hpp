@@ -8,9 +8,11 @@
 namespace kiln {
 
 /// How the ranks' elements are combined. For bool, sum and max are "or", and prod and min are "and".
+/// @header{distributed}
 enum class reduce_op : std::uint8_t { sum, prod, min, max };
 
 /// Another rank did not answer in time, or the connection to it failed. The communicator is then unusable.
+/// @header{distributed}
 class communication_error : public error {
 public:
     using error::error;

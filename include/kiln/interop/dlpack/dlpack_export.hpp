@@ -67,17 +67,19 @@ Managed* export_tensor(A&& x, const stream* consumer) {
 
 } // namespace detail
 
-/// Shares an array or a view, which is marked read-only if it is const. An expression is evaluated. The
-/// consumer queues its work on `consumer`, which must outlive the tensor, and calls the deleter once.
+/// @{ Shares an array or a view, which is marked read-only if it is const. An expression is evaluated. The
+/// consumer queues its work on `consumer`, or else the stream that kiln would use, which must outlive the
+/// tensor, and calls the deleter once.
+/// @throws value_error if the stream is another device's. @nowait @header{dlpack}
 template <managed_tensor Managed = DLManagedTensorVersioned, array_like A>
 [[nodiscard]] Managed* to_dlpack(A&& x, const stream& consumer) {
     return detail::export_tensor<Managed>(std::forward<A>(x), &consumer);
 }
 
-/// For a consumer that works on the stream that kiln would use.
 template <managed_tensor Managed = DLManagedTensorVersioned, array_like A>
 [[nodiscard]] Managed* to_dlpack(A&& x) {
     return detail::export_tensor<Managed>(std::forward<A>(x), nullptr);
 }
+/// @}
 
 } // namespace kiln

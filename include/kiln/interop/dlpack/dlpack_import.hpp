@@ -90,17 +90,23 @@ node_ptr import_tensor(Managed* tensor, dtype type, use intent, const stream* pr
 
 } // namespace detail
 
-/// A view of another library's tensor, whose elements are ready for work queued on `producer` from now on. It
-/// takes the tensor over, even if it throws, and calls the deleter when the last view and its work are gone.
+/// @{ A view of another library's tensor, whose elements are ready for work queued from now on `producer`, or
+/// else the stream that kiln would use. It takes the tensor over, even if it throws, and calls the deleter
+/// when the last view and its work are gone.
+/// @throws value_error if it is null, of another type, read-only while T is not const, or not on the stream's
+/// device.
+/// @throws unsupported for a type, a device or a version that kiln lacks. Its memory is checked as by
+/// view_of.
+/// @nowait @header{dlpack}
 template <view_element T, managed_tensor Managed>
 gpu_view<T> from_dlpack(Managed* tensor, const stream& producer) {
     return gpu_view<T>{detail::import_tensor(tensor, detail::dtype_of<T>, detail::use_of<T>, &producer)};
 }
 
-/// For a tensor that is ready on the stream that kiln would use.
 template <view_element T, managed_tensor Managed>
 gpu_view<T> from_dlpack(Managed* tensor) {
     return gpu_view<T>{detail::import_tensor(tensor, detail::dtype_of<T>, detail::use_of<T>, nullptr)};
 }
+/// @}
 
 } // namespace kiln

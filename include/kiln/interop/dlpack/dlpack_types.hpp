@@ -10,7 +10,7 @@
 
 namespace kiln {
 
-/// DLPack's tensor, or the legacy form from before version 1.0.
+/// DLPack's tensor, or the legacy form from before version 1.0. @header{dlpack}
 template <class M>
 concept managed_tensor = detail::one_of<M, DLManagedTensorVersioned, DLManagedTensor>;
 

@@ -6,6 +6,7 @@
 #include <optional>
 
 namespace kiln {
+/// NumPy's Fourier transforms, with its keywords in braces: `irfft(x, {.n = 9, .axis = 0})`. @header{fft}
 namespace fft {
 
 /// Which direction is divided by the number of points. With `ortho`, both are divided by its root.
@@ -15,7 +16,9 @@ enum class norm : std::uint8_t { backward, ortho, forward };
 struct options {
     /// The signal is cut, or padded with zeros, to this length. For irfft it is the result's.
     std::optional<detail::any_integer> n = std::nullopt;
+    /// The axis to transform.
     detail::any_integer axis = -1;
+    /// Which direction is scaled.
     fft::norm norm = fft::norm::backward;
 };
 
@@ -25,6 +28,7 @@ struct options_nd {
     shape s = {};
     /// If empty, the last: as many as `s` has, or else two for fft2 and all for fftn.
     kiln::axes axes = {};
+    /// Which direction is scaled.
     fft::norm norm = fft::norm::backward;
 };
 

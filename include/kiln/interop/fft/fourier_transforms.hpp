@@ -4,9 +4,6 @@
 #include <kiln/interop/fft/fft_passes.hpp>
 #include <kiln/interop/fft/fft_request.hpp>
 
-// NumPy's transforms, with its keywords in braces: `irfft(x, {.n = 9, .axis = 0})`. None waits, but
-// making a plan may. They throw value_error for a length below 1, and index_error for a bad axis.
-
 namespace kiln {
 namespace detail {
 
@@ -62,6 +59,7 @@ auto fft_to_real(std::string_view operation, const A& x, const fft::options_nd& 
 
 namespace fft {
 
+/// @{ An array of the complex transform or its inverse, along one axis, two or several. @transforms
 auto fft(const array_like auto& x, const options& how = {}) {
     return detail::complex_fft("fft", detail::fft_kind::forward, x, detail::along_one_axis(how));
 }
@@ -81,8 +79,10 @@ auto ifft2(const array_like auto& x, const options_nd& how = {}) {
 auto ifftn(const array_like auto& x, const options_nd& how = {}) {
     return detail::complex_fft("ifftn", detail::fft_kind::inverse, x, how);
 }
+/// @}
 
-/// Of real numbers. The last axis transformed keeps its first n / 2 + 1 frequencies.
+/// @{ The transform of real numbers. The last axis transformed keeps its first n / 2 + 1 frequencies.
+/// @transforms
 auto rfft(const array_like auto& x, const options& how = {}) {
     return detail::fft_from_real("rfft", x, detail::along_one_axis(how));
 }
@@ -92,8 +92,9 @@ auto rfft2(const array_like auto& x, const options_nd& how = {}) {
 auto rfftn(const array_like auto& x, const options_nd& how = {}) {
     return detail::fft_from_real("rfftn", x, how);
 }
+/// @}
 
-/// The inverses of those. The result's last length is even unless one is given.
+/// @{ The inverse of rfft, rfft2 or rfftn. The result's last length is even unless one is given. @transforms
 auto irfft(const array_like auto& x, const options& how = {}) {
     return detail::fft_to_real("irfft", x, detail::along_one_axis(how));
 }
@@ -103,8 +104,9 @@ auto irfft2(const array_like auto& x, const options_nd& how = {}) {
 auto irfftn(const array_like auto& x, const options_nd& how = {}) {
     return detail::fft_to_real("irfftn", x, how);
 }
+/// @}
 
-/// For a signal that is Hermitian, of which x is the first half: its spectrum, which is real.
+/// For a signal that is Hermitian, of which x is the first half: its spectrum, which is real. @transforms
 template <array_like A>
 auto hfft(const A& x, const options& how = {}) {
     const expr<std::complex<detail::signal_t<A>>> signal{
@@ -112,7 +114,7 @@ auto hfft(const A& x, const options& how = {}) {
     return detail::fft_to_real("hfft", kiln::conj(signal), detail::in_other_direction(how));
 }
 
-/// The inverse of that.
+/// The inverse of hfft. @transforms
 auto ihfft(const array_like auto& x, const options& how = {}) {
     auto spectrum = detail::fft_from_real("ihfft", x, detail::in_other_direction(how));
     spectrum.assign(kiln::conj(spectrum));

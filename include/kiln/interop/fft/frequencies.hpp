@@ -27,8 +27,8 @@ auto half_turned(std::string_view operation, const A& x, const axes& over, std::
 
 namespace fft {
 
-/// The frequency of each result of `fft`, for n samples that are d apart. Throws value_error unless n is
-/// positive and d is not 0.
+/// @{ The frequency of each result of `fft` or `rfft`, for n samples that are d apart.
+/// @throws value_error unless n is positive and d is not 0. @nowait
 template <std::floating_point T = double>
 gpu_array<T> fftfreq(detail::any_integer n, double d = 1) {
     const std::int64_t points = n;
@@ -37,25 +37,27 @@ gpu_array<T> fftfreq(detail::any_integer n, double d = 1) {
     return astype<T>(kiln::where(place < (points + 1) / 2, place, place - points) * step);
 }
 
-/// The same for the n / 2 + 1 results of `rfft`.
 template <std::floating_point T = double>
 gpu_array<T> rfftfreq(detail::any_integer n, double d = 1) {
     const std::int64_t points = n;
     const double step = detail::frequency_step("rfftfreq", points, d);
     return astype<T>(detail::positions("rfftfreq", points / 2 + 1) * step);
 }
+/// @}
 
-/// An expression with the frequency 0 in the middle of the given axes, or else of all.
+/// @{ An expression with the frequency 0 in the middle of the given axes, or else of all. @bad_axis @nowait
 auto fftshift(const array_like auto& x, const axes& over) {
     return detail::half_turned("fftshift", x, over, 1);
 }
 auto fftshift(const array_like auto& x) { return fftshift(x, detail::consecutive_axes(0, x.rank())); }
+/// @}
 
-/// Undoes that, for odd extents too.
+/// @{ Undoes fftshift, for odd extents too. @bad_axis @nowait
 auto ifftshift(const array_like auto& x, const axes& over) {
     return detail::half_turned("ifftshift", x, over, -1);
 }
 auto ifftshift(const array_like auto& x) { return ifftshift(x, detail::consecutive_axes(0, x.rank())); }
+/// @}
 
 } // namespace fft
 } // namespace kiln

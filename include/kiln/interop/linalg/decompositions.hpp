@@ -2,12 +2,13 @@
 
 #include <kiln/interop/linalg/stack_problem.hpp>
 
-// Each takes a matrix or a stack of them. All but qr wait, to learn whether they succeeded, and throw
-// linalg_error if what they read holds NaN or infinity.
-
 namespace kiln {
+/// NumPy's linear algebra, for a matrix or a stack of them. kiln::matmul, kiln::outer, kiln::vecdot,
+/// kiln::tensordot and kiln::matrix_transpose are here too, once their headers are included.
+/// @header{linalg}
 namespace linalg {
 
+/// What eigh gives.
 template <element T>
 struct eigh_result {
     /// In ascending order.
@@ -16,26 +17,33 @@ struct eigh_result {
     gpu_array<T> eigenvectors;
 };
 
+/// The keywords of svd.
 struct svd_options {
     /// If not, u has only as many columns, and vh as many rows, as there are singular values.
     bool full_matrices = true;
 };
 
+/// What svd gives.
 template <element T>
 struct svd_result {
+    /// A column for each left singular vector.
     gpu_array<T> u;
     /// In descending order.
     gpu_array<detail::real_t<T>> s;
+    /// A row for each right singular vector, conjugated.
     gpu_array<T> vh;
 };
 
 /// A `complete` q is square. A `reduced` one has no more columns than the matrix.
 enum class qr_mode : std::uint8_t { reduced, complete };
 
+/// The keywords of qr.
 struct qr_options {
+    /// The shape of q.
     qr_mode mode = qr_mode::reduced;
 };
 
+/// What qr gives.
 template <element T>
 struct qr_result {
     /// Its columns are orthonormal.
@@ -94,7 +102,7 @@ linalg::svd_result<T> svd(std::string_view operation, const node_ptr& a, singula
 namespace linalg {
 
 /// The lower triangular L for which a is L times its conjugate transpose. Only a's lower triangle is read.
-/// Throws linalg_error if a is not positive definite.
+/// @not_square @throws linalg_error if a is not finite, or not positive definite. @solves
 template <array_like A, class T = detail::precise_t<A>>
 gpu_array<T> cholesky(const A& a) {
     const std::int64_t n = detail::square_side("cholesky", a.shape());
@@ -107,18 +115,22 @@ gpu_array<T> cholesky(const A& a) {
     return factors;
 }
 
-/// For a symmetric or Hermitian matrix, of which only the lower triangle is read.
+/// @{ The eigenvalues of a symmetric or Hermitian matrix, with its eigenvectors or without. Only the lower
+/// triangle is read.
+/// @not_square @throws linalg_error if a is not finite, or the iteration does not converge. @solves
 template <array_like A, class T = detail::precise_t<A>>
 eigh_result<T> eigh(const A& a) {
     return detail::eigh<T>("eigh", detail::node_as<T>("eigh", a), true);
 }
 
-/// The eigenvalues of `eigh` alone.
 template <array_like A, class T = detail::precise_t<A>>
 gpu_array<detail::real_t<T>> eigvalsh(const A& a) {
     return detail::eigh<T>("eigvalsh", detail::node_as<T>("eigvalsh", a), false).eigenvalues;
 }
+/// @}
 
+/// @{ The singular values, with their vectors or without.
+/// @not_matrix @throws linalg_error if a is not finite, or the iteration does not converge. @solves
 template <array_like A, class T = detail::precise_t<A>>
 svd_result<T> svd(const A& a, const svd_options& options = {}) {
     return detail::svd<T>("svd", detail::node_as<T>("svd", a),
@@ -126,13 +138,13 @@ svd_result<T> svd(const A& a, const svd_options& options = {}) {
                                                 : detail::singular_vectors::thin);
 }
 
-/// The singular values of `svd` alone.
 template <array_like A, class T = detail::precise_t<A>>
 gpu_array<detail::real_t<T>> svdvals(const A& a) {
     return detail::svd<T>("svdvals", detail::node_as<T>("svdvals", a), detail::singular_vectors::none).s;
 }
+/// @}
 
-/// By Householder's reflections, with LAPACK's signs. It takes any matrix, and does not wait.
+/// By Householder's reflections, with LAPACK's signs. @not_matrix @factorises
 template <array_like A, class T = detail::precise_t<A>>
 qr_result<T> qr(const A& a, const qr_options& options = {}) {
     const detail::stack_problem<T> problem{"qr", detail::node_as<T>("qr", a)};

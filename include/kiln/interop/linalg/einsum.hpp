@@ -68,7 +68,9 @@ inline std::array<axes, 2> meeting_axes(const shape& a, const shape& b, std::int
 } // namespace detail::einstein
 
 /// NumPy's einsum: `einsum("bij,bjk->bik", a, b)`. It sums in the operands' common type; half and bfloat16 in
-/// float. Malformed subscripts are a value_error, and extents that do not suit them a shape_error.
+/// float.
+/// @throws value_error for malformed subscripts. @throws shape_error for extents that do not suit them.
+/// @nowait @header{einsum} @lazy
 template <operand First, operand... Rest>
 auto einsum(std::string_view subscripts, const First& first, const Rest&... rest) {
     using T = detail::working_type_t<detail::ops::multiply, First, Rest...>;
@@ -76,7 +78,10 @@ auto einsum(std::string_view subscripts, const First& first, const Rest&... rest
     return expr<T>{detail::einstein::einsum(subscripts, operands, detail::einstein::arithmetic_of<T>)};
 }
 
-/// Sums the products over these pairs of axes. The result has the other axes of `a`, and then those of `b`.
+/// @{ Sums the products over pairs of axes: two lists, as in `tensordot(a, b, {{1, 0}, {0, 1}})`, or the last
+/// `count` of `a` and the first of `b`. The result has the other axes of `a`, and then those of `b`.
+/// @throws shape_error if the axes do not pair up, or differ in extent. @bad_axes @nowait @header{einsum}
+/// @lazy
 template <array_like A, array_like B>
 auto tensordot(const A& a, const B& b, const axes& of_a, const axes& of_b) {
     using T = detail::working_type_t<detail::ops::multiply, A, B>;
@@ -85,18 +90,17 @@ auto tensordot(const A& a, const B& b, const axes& of_a, const axes& of_b) {
                                                detail::einstein::arithmetic_of<T>)};
 }
 
-/// As NumPy writes those: `tensordot(a, b, {{1, 0}, {0, 1}})`.
 template <array_like A, array_like B>
 auto tensordot(const A& a, const B& b, const std::pair<axes, axes>& both) {
     return kiln::tensordot(a, b, both.first, both.second);
 }
 
-/// Over the last `count` axes of `a`, and the first of `b`.
 template <array_like A, array_like B>
 auto tensordot(const A& a, const B& b, detail::any_integer count = 2) {
     const auto [of_a, of_b] = detail::einstein::meeting_axes(a.shape(), b.shape(), count);
     return kiln::tensordot(a, b, of_a, of_b);
 }
+/// @}
 
 namespace linalg {
 using kiln::tensordot;

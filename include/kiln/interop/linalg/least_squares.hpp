@@ -4,8 +4,6 @@
 #include <kiln/interop/linalg/matmul.hpp>
 #include <kiln/interop/linalg/solvers.hpp>
 
-// Each rests on the singular values, so it takes matrices of any rank, and waits and throws as svd does.
-
 namespace kiln {
 namespace linalg {
 
@@ -39,6 +37,7 @@ expr<bool> is_above_cutoff(std::string_view operation, const gpu_array<Real>& s,
 namespace linalg {
 
 /// The number of singular values above the cut-off. A vector counts as one row.
+/// @throws error as pinv. @waits as svd does.
 template <array_like A, class T = detail::precise_t<A>>
 gpu_array<std::int64_t> matrix_rank(const A& a, const cutoff_options& options = {}) {
     detail::node_ptr matrices = detail::node_as<T>("matrix_rank", a);
@@ -48,6 +47,7 @@ gpu_array<std::int64_t> matrix_rank(const A& a, const cutoff_options& options = 
 }
 
 /// The pseudo-inverse of Moore and Penrose.
+/// @throws value_error for a negative cut-off or two, and else as svd. @waits as svd does.
 template <array_like A, class T = detail::precise_t<A>>
 gpu_array<T> pinv(const A& a, const cutoff_options& options = {}) {
     const auto [u, s, vh] =
@@ -56,18 +56,22 @@ gpu_array<T> pinv(const A& a, const cutoff_options& options = {}) {
     return kiln::matmul(detail::adjoint<T>(vh) * kiln::expand_dims(weights, -2), detail::adjoint<T>(u));
 }
 
+/// What lstsq gives.
 template <element T>
 struct lstsq_result {
+    /// The solution.
     gpu_array<T> x;
     /// The squared length of each column of `b - matmul(a, x)`. As in NumPy, its last extent is 0 unless a
     /// has more rows than columns, and full rank.
     gpu_array<detail::real_t<T>> residuals;
+    /// The number of singular values above the cut-off.
     gpu_array<std::int64_t> rank;
     /// The singular values of a.
     gpu_array<detail::real_t<T>> s;
 };
 
 /// The shortest of the x that bring `matmul(a, x)` nearest to b, which is a vector or a stack as in `solve`.
+/// @throws shape_error if b does not suit a, and else as pinv. @waits as svd does.
 template <array_like A, array_like B, class T = detail::solution_t<A, B>>
 lstsq_result<T> lstsq(const A& a, const B& b, const cutoff_options& options = {}) {
     detail::require_matrices("lstsq", a.shape());

@@ -5,6 +5,7 @@
 
 namespace kiln {
 
+/// How exact matmul must be. @header{linalg}
 struct matmul_options {
     /// Lets a GPU round float and complex<float> operands to 10 fraction bits, to use its tensor cores.
     bool allow_tf32 = false;
@@ -120,6 +121,8 @@ void multiply_as_statement(const node_ptr& left, const node_ptr& right, const no
 
 /// NumPy's matmul: the last two axes are matrices, the others broadcast, and a vector is a row on the left or
 /// a column on the right. half and bfloat16 add up in float.
+/// @throws shape_error if the shapes do not align.
+/// @throws unsupported if it needs cuBLAS, and that is missing. @nowait @header{linalg}
 template <array_like A, array_like B>
 auto matmul(const A& a, const B& b, const matmul_options& options = {}) {
     using T = detail::working_type_t<detail::ops::multiply, A, B>;

@@ -6,14 +6,15 @@
 namespace kiln::linalg {
 
 /// An expression of the sum along a diagonal of the last two axes. A positive offset is above the main one.
+/// @not_matrix @nowait
 template <array_like A>
 auto trace(const A& x, detail::any_integer offset = 0) {
     detail::require_matrices("trace", x.shape());
     return kiln::sum(kiln::diagonal(x, offset, -2, -1), -1);
 }
 
-/// An expression of the cross products of vectors along an axis of each. The other axes broadcast. Throws
-/// shape_error unless the vectors have 3 elements.
+/// An expression of the cross products of vectors along an axis of each. The other axes broadcast.
+/// @throws shape_error if they do not, or the vectors lack 3 elements. @bad_axis @nowait
 template <array_like A, array_like B>
 auto cross(const A& a, const B& b, detail::any_integer axis = -1) {
     const auto components = [&](const auto& x) {
@@ -37,7 +38,9 @@ auto cross(const A& a, const B& b, detail::any_integer axis = -1) {
 }
 
 /// The product of so many copies of a square matrix, in its own type. A negative power is that of the
-/// inverse: it waits and throws as `inv` does, and is a value_error for integers.
+/// inverse.
+/// @not_square @throws value_error for a negative power of integers, and else as inv and matmul.
+/// @waits for a negative power, as inv does.
 template <array_like A, class T = detail::element_of<A>>
 gpu_array<T> matrix_power(const A& a, detail::any_integer power) {
     detail::square_side("matrix_power", a.shape());

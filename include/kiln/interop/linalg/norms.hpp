@@ -27,15 +27,19 @@ expr<T> extreme_of(const expr<T>& magnitudes, bool is_largest, const reduced_axe
 
 namespace linalg {
 
+/// The keywords of vector_norm.
 struct vector_norm_options {
     /// An axis, or axes in braces, which together form one vector.
     detail::reduced_axes axis = all;
+    /// Leaves those axes in place, with extent 1.
     bool keepdims = false;
     /// Any number. 0 counts what is not zero, and the infinities give the largest and the least magnitude.
     double ord = 2;
 };
 
-/// An expression of `sum(abs(x) ** ord) ** (1 / ord)`. Throws value_error if the order is NaN.
+/// An expression of `sum(abs(x) ** ord) ** (1 / ord)`.
+/// @throws value_error if the order is NaN. @throws shape_error for the least of no elements. @bad_axes
+/// @nowait
 template <array_like A>
 expr<detail::spread_t<A>> vector_norm(const A& x, const vector_norm_options& options = {}) {
     using result = detail::spread_t<A>;
@@ -51,15 +55,18 @@ expr<detail::spread_t<A>> vector_norm(const A& x, const vector_norm_options& opt
     return astype<result>(kiln::pow(kiln::sum(kiln::pow(magnitudes, order), options.axis, keep), 1 / order));
 }
 
+/// The keywords of matrix_norm.
 struct matrix_norm_options {
+    /// Leaves the last two axes in place, with extent 1.
     bool keepdims = false;
     /// "fro"; "nuc", the sum of the singular values; or the largest singular value (2), sum down a column (1)
     /// or sum along a row (infinity), and with a minus sign the least.
     detail::matrix_order ord = "fro";
 };
 
-/// An expression of the norm over the last two axes. An order that needs the singular values waits and throws
-/// as `svd` does. Throws value_error for an unknown order.
+/// An expression of the norm over the last two axes.
+/// @not_matrix @throws value_error for an unknown order, and as svd if it needs the singular values.
+/// @waits only if it needs those.
 template <array_like A>
 expr<detail::spread_t<A>> matrix_norm(const A& x, const matrix_norm_options& options = {}) {
     using T = detail::precise_t<A>;

@@ -2,8 +2,6 @@
 
 #include <kiln/interop/linalg/stack_problem.hpp>
 
-// Each takes a square matrix or a stack of them, and throws shape_error for anything else.
-
 namespace kiln {
 namespace detail {
 
@@ -77,7 +75,8 @@ expr<T> signed_pivots(std::string_view operation, const node_ptr& a) {
 namespace linalg {
 
 /// The x for which `matmul(a, x)` is b. A b of one axis is a vector, and any other a stack of matrices.
-/// Waits, and throws linalg_error if a pivot is exactly 0.
+/// @throws shape_error unless a is square and b suits it. @throws linalg_error if a pivot is exactly 0.
+/// @solves
 template <array_like A, array_like B>
 auto solve(const A& a, const B& b) {
     using T = detail::solution_t<A, B>;
@@ -89,6 +88,7 @@ auto solve(const A& a, const B& b) {
         detail::solutions_of<T>("solve", detail::matrix_task::solve, matrices, columns), b.rank());
 }
 
+/// The keywords of solve_triangular.
 struct triangular_options {
     /// Which triangle is read.
     bool lower = false;
@@ -96,7 +96,8 @@ struct triangular_options {
     bool unit_diagonal = false;
 };
 
-/// `solve` for one triangle of a, as in SciPy. Waits, and throws linalg_error for a 0 on the diagonal.
+/// `solve` for one triangle of a, as in SciPy.
+/// @throws shape_error as solve. @throws linalg_error for a 0 on the diagonal. @solves
 template <array_like A, array_like B>
 auto solve_triangular(const A& a, const B& b, const triangular_options& options = {}) {
     using T = detail::solution_t<A, B>;
@@ -116,7 +117,7 @@ auto solve_triangular(const A& a, const B& b, const triangular_options& options 
     return detail::shaped_as_sides<T>(node_of(options.lower ? kiln::flip(x, -2) : x), b.rank());
 }
 
-/// Waits, and throws linalg_error if a pivot is exactly 0.
+/// The inverse. @not_square @throws linalg_error if a pivot is exactly 0. @solves
 template <array_like A, class T = detail::precise_t<A>>
 gpu_array<T> inv(const A& a) {
     const std::int64_t n = detail::square_side("inv", a.shape());
@@ -129,7 +130,7 @@ gpu_array<T> inv(const A& a) {
     return inverse;
 }
 
-/// The determinant, which is 0 for a singular matrix. It does not wait.
+/// The determinant, which is 0 for a singular matrix. @not_square @factorises
 template <array_like A, class T = detail::precise_t<A>>
 gpu_array<T> det(const A& a) {
     const expr<T> pivots = detail::signed_pivots<T>("det", detail::node_as<T>("det", a));
@@ -137,14 +138,16 @@ gpu_array<T> det(const A& a) {
     return kiln::where(kiln::any_of(pivots == 0, -1), 0, kiln::prod(pivots, -1));
 }
 
+/// What slogdet gives.
 template <element T>
 struct slogdet_result {
     /// Of magnitude 1, or 0 for a singular matrix.
     gpu_array<T> sign;
+    /// The natural logarithm of the determinant's magnitude.
     gpu_array<detail::real_t<T>> logabsdet;
 };
 
-/// The determinant in a form that does not overflow. It does not wait.
+/// The determinant in a form that does not overflow. @not_square @factorises
 template <array_like A, class T = detail::precise_t<A>>
 slogdet_result<T> slogdet(const A& a) {
     const expr<T> pivots = detail::signed_pivots<T>("slogdet", detail::node_as<T>("slogdet", a));

@@ -5,6 +5,7 @@
 namespace kiln {
 
 /// A matrix that is singular, not positive definite or not finite, or on which an iteration did not converge.
+/// @header{linalg}
 class linalg_error : public value_error {
 public:
     using value_error::value_error;

@@ -6,7 +6,7 @@
 
 namespace kiln {
 
-/// A std::mdspan or a cuda::std::mdspan of an element type, with strides and a plain pointer.
+/// A std::mdspan or a cuda::std::mdspan of an element type, with strides and a plain pointer. @header{mdspan}
 template <class M>
 concept strided_mdspan = requires {
     typename M::extents_type;
@@ -110,6 +110,7 @@ typename M::mapping_type mapping_for(const shape& extents, const strides& given)
 } // namespace detail
 
 /// A view of the memory that an mdspan refers to, as `view_of(first, extents, steps, owner)` gives.
+/// @throws error as that does. @nowait @header{mdspan}
 template <strided_mdspan M>
 gpu_view<typename M::element_type> view_of(const M& span, std::shared_ptr<const void> owner = {}) {
     return kiln::view_of(span.data_handle(), detail::extents_of_mdspan(span),
@@ -117,6 +118,7 @@ gpu_view<typename M::element_type> view_of(const M& span, std::shared_ptr<const 
 }
 
 /// Copies host memory to a new array on the current device. The memory may be reused on return.
+/// @throws value_error for a null pointer. @nowait @header{mdspan}
 template <strided_mdspan M>
 gpu_array<typename M::value_type> to_gpu(const M& span) {
     const shape extents = detail::extents_of_mdspan(span);
@@ -124,7 +126,9 @@ gpu_array<typename M::value_type> to_gpu(const M& span) {
     return kiln::to_gpu(static_cast<const typename M::value_type*>(span.data_handle()), extents, steps);
 }
 
-/// Copies to host memory, and waits. Another shape is a shape_error.
+/// Copies to host memory.
+/// @throws shape_error for another shape. @throws value_error for a null pointer. @waits for the elements.
+/// @header{mdspan}
 template <array_like A, strided_mdspan M>
 requires std::same_as<typename A::value_type, typename M::element_type>
 void to_host(const A& source, const M& span) {
@@ -135,16 +139,18 @@ void to_host(const A& source, const M& span) {
     kiln::to_host(source, span.data_handle(), detail::strides_of_mapping(span.mapping()));
 }
 
-/// Like `borrowed`, with an mdspan in place of the pointer.
+/// Like `borrowed`, with an mdspan in place of the pointer. @header{mdspan}
 template <strided_mdspan M>
 class [[nodiscard]] borrowed_mdspan {
 public:
+    /// What can be lent as an M.
     using view = gpu_view<typename M::element_type>;
 
+    /// @private
     borrowed_mdspan(const view& source, const stream& user)
         : mapping_(detail::mapping_for<M>(source.shape(), source.strides())), loan_(source.borrow(user)) {}
 
-    /// It is valid while this object lives, and refers to the array's own device.
+    /// It is valid while this object lives, and refers to the array's own device. @plain
     M get() const& { return M(loan_.get(), mapping_); }
     M get() const&& = delete; // kiln: name the loan, so that it outlives the mdspan
 
@@ -153,17 +159,20 @@ private:
     borrowed<typename M::element_type> loan_;
 };
 
-/// Lends an array or a view as an M, for other code's work on that stream. It does not wait. A rank or a
-/// static extent that differs is a shape_error, and strides that M's layout cannot have are a value_error.
+/// @{ Lends an array or a view as an M, for other code's work on that stream, or on the one that statements
+/// go to.
+/// @throws shape_error if the rank or a static extent differs, or M's index type is too narrow.
+/// @throws value_error for strides that M's layout cannot have, or another device's stream. @nowait
+/// @header{mdspan}
 template <strided_mdspan M>
 borrowed_mdspan<M> borrow_as(const typename borrowed_mdspan<M>::view& source, const stream& user) {
     return {source, user};
 }
 
-/// The same, on the stream that statements go to.
 template <strided_mdspan M>
 borrowed_mdspan<M> borrow_as(const typename borrowed_mdspan<M>::view& source) {
     return {source, detail::stream_of(*node_of(source))};
 }
+/// @}
 
 } // namespace kiln

@@ -163,7 +163,8 @@ private:
 
 } // namespace detail::npz
 
-/// Opens what numpy.savez or savez_compressed wrote, and reads its index alone. Throws io_error.
+/// Opens what numpy.savez or savez_compressed wrote, and reads its index alone.
+/// @throws io_error if it cannot be read or understood. @nowait @header{npz}
 inline array_file load_npz(const detail::file_path& path) {
     return array_file{std::make_shared<detail::npz::reader>(path.native)};
 }

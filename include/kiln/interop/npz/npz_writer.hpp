@@ -10,6 +10,7 @@
 
 namespace kiln {
 
+/// How save_npz writes. @header{npz}
 struct npz_options {
     /// Deflates the members, as numpy.savez_compressed does.
     bool compressed = false;
@@ -138,8 +139,9 @@ inline void require_savable(const named_array& array) {
 
 } // namespace detail::npz
 
-/// Writes exactly that path, and waits. If it fails, a file that was there stays whole. A name that is
-/// repeated or is not UTF-8, and an array of bfloat16, are value_errors; all else is an io_error.
+/// Writes exactly that path. If it fails, a file that was there stays whole.
+/// @throws value_error for bfloat16, or a name that is repeated, too long or not printable UTF-8.
+/// @throws io_error if it cannot be written. @waits for the elements. @header{npz}
 inline void save_npz(const detail::file_path& path, const std::vector<named_array>& arrays,
                      const npz_options& options = {}) {
     detail::require_distinct_names("save_npz", arrays);

@@ -204,7 +204,8 @@ private:
 
 } // namespace detail::safetensors
 
-/// Opens a safetensors file, and reads and checks its header alone. Throws io_error.
+/// Opens a safetensors file, and reads and checks its header alone.
+/// @throws io_error if it cannot be read or understood. @nowait @header{safetensors}
 inline array_file load_safetensors(const detail::file_path& path) {
     return array_file{std::make_shared<detail::safetensors::reader>(path.native)};
 }

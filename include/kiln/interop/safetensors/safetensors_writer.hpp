@@ -47,8 +47,9 @@ inline std::string write_header(std::span<const named_array> arrays,
 
 } // namespace detail::safetensors
 
-/// Writes exactly that path, and waits. If it fails, a file that was there stays whole. A name that is
-/// repeated or is not UTF-8, and an array of complex<double>, are value_errors; all else is an io_error.
+/// Writes exactly that path. If it fails, a file that was there stays whole.
+/// @throws value_error for `complex<double>`, a name that is repeated or reserved, or text that is not UTF-8.
+/// @throws io_error if it cannot be written. @waits for the elements. @header{safetensors}
 inline void save_safetensors(const detail::file_path& path, std::vector<named_array> arrays,
                              const std::map<std::string, std::string>& metadata = {}) {
     detail::require_distinct_names("save_safetensors", arrays);

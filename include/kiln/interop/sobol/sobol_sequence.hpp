@@ -13,39 +13,42 @@ namespace kiln::random {
 
 /// Sobol's points in the unit cube, in cuRAND's and SciPy's order, on the device that was current when it was
 /// made. A draw of `count` points is an expression of shape (count, dimensions), whose values are fixed by
-/// the call. One that would pass the sequence's end is a value_error, and no draw waits. One sequence serves
-/// one thread at a time, and a copy repeats its draws.
+/// the call. One sequence serves one thread at a time, and a copy repeats its draws.
+/// @header{sobol}
 template <detail::one_of<std::uint32_t, std::uint64_t> Word>
 class sobol_sequence {
 public:
-    /// Starts at the origin. Throws value_error unless there are 1 to 20,000 dimensions, and unsupported if
-    /// cuRAND is not installed.
+    /// Starts at the origin.
+    /// @throws value_error unless there are 1 to 20,000 dimensions.
+    /// @throws unsupported if cuRAND is not installed. @nowait
     explicit sobol_sequence(detail::any_integer dimensions) : sobol_sequence(dimensions, false, {}) {}
 
-    /// cuRAND's scrambled sequence, which is the same in every run. It throws as the constructor does.
+    /// cuRAND's scrambled sequence, which is the same in every run. @throws error as the constructor. @nowait
     static sobol_sequence scrambled(detail::any_integer dimensions) { return {dimensions, true, {}}; }
 
-    /// That sequence with a random digital shift, so that each seed gives an independent estimate.
+    /// With a random digital shift too, so that each seed gives an independent estimate.
+    /// @throws error as the constructor. @nowait
     static sobol_sequence scrambled(detail::any_integer dimensions, std::integral auto seed) {
         return {dimensions, true, static_cast<std::uint64_t>(seed)};
     }
 
-    /// The coordinates of a point.
+    /// The coordinates of a point. @plain
     std::int64_t dimensions() const noexcept { return table_.shape()[1]; }
 
-    /// The points drawn or skipped so far.
+    /// The points drawn or skipped so far. @plain
     std::uint64_t position() const noexcept { return state_.now().position; }
 
-    /// Skips so many points, at no cost. Throws value_error for a negative count, or one that passes the end.
+    /// Skips so many points, at no cost.
+    /// @throws value_error for a negative count, or one that passes the end. @nowait
     void advance(std::integral auto points) {
         require_left("advance", points);
         state_.advance(static_cast<std::uint64_t>(points));
     }
 
-    /// The coordinates as binary fractions, with all their bits.
+    /// The coordinates as binary fractions, with all their bits. @throws value_error as advance. @nowait
     expr<Word> bits(detail::any_integer count) { return draw("bits", count); }
 
-    /// In [0, 1): the leading bits that a T holds.
+    /// In [0, 1): the leading bits that a T holds. @throws value_error as advance. @nowait
     template <detail::one_of<float, double> T = double>
     expr<T> uniform(detail::any_integer count) {
         constexpr int digits = std::min(std::numeric_limits<T>::digits, width);
@@ -53,6 +56,7 @@ public:
     }
 
     /// By the inverse of the distribution function, at the middle of each coordinate's last bit.
+    /// @throws value_error as advance. @nowait
     template <detail::one_of<float, double> T = double>
     expr<T> normal(detail::any_integer count) {
         const expr<Word> words = draw("normal", count);
@@ -62,7 +66,8 @@ public:
         return where(words == from_end, lower, -lower);
     }
 
-    /// Throws value_error unless both parameters are finite, and the deviation 0 or more.
+    /// With that mean and standard deviation.
+    /// @throws value_error as advance, or unless both are finite, and the deviation 0 or more. @nowait
     template <detail::one_of<float, double> T = double>
     expr<T> normal(double mean, double deviation, detail::any_integer count) {
         detail::require_parameters(deviation >= 0 && std::isfinite(mean) && std::isfinite(deviation),
@@ -71,7 +76,7 @@ public:
         return mean + deviation * normal<T>(count);
     }
 
-    /// `exp` of a normal draw, to which the parameters belong.
+    /// @{ `exp` of a normal draw, to which the parameters belong. @throws value_error as normal. @nowait
     template <detail::one_of<float, double> T = double>
     expr<T> lognormal(double mean, double deviation, detail::any_integer count) {
         return kiln::exp(normal<T>(mean, deviation, count));
@@ -80,9 +85,10 @@ public:
     expr<T> lognormal(detail::any_integer count) {
         return lognormal<T>(0, 1, count);
     }
+    /// @}
 
-    /// By a search in the distribution function, which is stored now. Throws value_error unless the rate is
-    /// from 0 to 10^9.
+    /// By a search in the distribution function, which is stored now.
+    /// @throws value_error as advance, or unless the rate is from 0 to 10^9. @nowait
     template <element T = std::int64_t>
     expr<T> poisson(double rate, detail::any_integer count) {
         detail::require_parameters(rate >= 0 && rate <= 1e9, "poisson", {rate},
@@ -167,8 +173,9 @@ private:
     detail::generator_state state_{detail::draw_place{}};
 };
 
-/// Sequences of 2^32 points with 32 bits a coordinate, and of 2^64 - 1 points with 64.
+/// @{ Sequences of 2^32 points with 32 bits a coordinate, and of 2^64 - 1 points with 64. @header{sobol}
 using sobol32 = sobol_sequence<std::uint32_t>;
 using sobol64 = sobol_sequence<std::uint64_t>;
+/// @}
 
 } // namespace kiln::random

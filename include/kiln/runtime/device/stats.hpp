@@ -27,6 +27,7 @@ inline live_statistics counters;
 
 } // namespace detail
 
+/// The counts so far, over all threads and devices. @plain
 inline statistics stats() noexcept {
     const auto& counted = detail::counters;
     return {counted.launches, counted.compiles, counted.disk_hits, counted.driver_allocations};

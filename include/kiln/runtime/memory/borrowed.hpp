@@ -26,10 +26,11 @@ private:
 template <class T>
 class [[nodiscard]] borrowed {
 public:
+    /// @private
     borrowed(const detail::region& memory, const stream& user)
         : loan_(memory.owner, detail::use_of<T>, user), first_(reinterpret_cast<T*>(memory.address)) {}
 
-    /// The first element, or null if there is none.
+    /// The first element, or null if there is none. @plain
     T* get() const noexcept { return first_; }
 
 private:

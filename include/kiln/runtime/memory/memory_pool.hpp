@@ -30,34 +30,42 @@ struct allocator_calls_to final : allocator_calls {
 
 } // namespace detail
 
+/// What memory_pool::stats reports.
 struct pool_stats {
     /// Bytes of live blocks, each rounded up to 512.
     std::size_t in_use = 0;
     /// Bytes that the pool holds for reuse.
     std::size_t cached = 0;
+    /// The most that `in_use` has been since memory_pool::reset_peak.
     std::size_t peak_in_use = 0;
+    /// From memory_pool::set_limit.
     std::size_t limit = std::numeric_limits<std::size_t>::max();
 };
 
 /// A context's caching allocator, from `context::pool()`. Arrays and device_ptr draw from it.
 class memory_pool {
 public:
+    /// @private
     explicit memory_pool(detail::context_state& owner) noexcept : context_(owner) {}
     memory_pool(const memory_pool&) = delete;
     memory_pool& operator=(const memory_pool&) = delete;
 
+    /// Uninitialised bytes. @throws shape_error for a negative size. @nowait
     device_ptr<std::byte> allocate(detail::any_integer bytes);
 
     /// A cached block or nothing. It never allocates from the driver, so it never stalls.
+    /// @throws shape_error for a negative size. @nowait
     std::optional<device_ptr<std::byte>> try_allocate(detail::any_integer bytes);
 
     /// Takes that many bytes from the driver now, to serve requests of any size until the next trim().
+    /// @throws shape_error for a negative size. @nowait
     void reserve(detail::any_integer bytes);
 
-    /// Returns unused memory to the driver, once the work that last used it is done.
+    /// Returns unused memory to the driver. @nothrow @waits for the work that last used that memory.
     void trim();
 
     /// Caps the bytes in use plus those cached. Live blocks stay, even above the cap.
+    /// @throws value_error for a negative cap. @waits as trim() does, if the pool holds more.
     void set_limit(detail::any_integer bytes);
 
     /// Trims the pool, and from now on grows it by `allocate(bytes)` in place of the driver. That gives
@@ -65,6 +73,7 @@ public:
     /// the stream on which the allocator reuses memory. Where the pool would free a segment, it waits for its
     /// last use and calls `deallocate(address, bytes)`, which must not throw. Both may run on several threads
     /// at once, and may drop arrays but start no work of kiln's.
+    /// @nothrow @waits as trim() does.
     template <std::invocable<std::size_t> Allocate, std::invocable<void*, std::size_t> Deallocate>
     requires std::convertible_to < std::invoke_result_t<Allocate, std::size_t>,
     void* > void set_allocator(Allocate allocate, Deallocate deallocate, CUstream_st* ordered_on = nullptr) {
@@ -75,11 +84,13 @@ public:
 
     /// Trims the pool, and grows it from the driver again. A segment with live blocks stays with its
     /// allocator until a later trim().
+    /// @nothrow @waits as trim() does.
     void reset_allocator() { replace_allocator(nullptr, nullptr); }
 
+    /// Its bytes at this moment. @plain
     pool_stats stats() const;
 
-    /// Lowers `peak_in_use` to what is in use now.
+    /// Lowers `peak_in_use` to what is in use now. @plain
     void reset_peak();
 
 private:

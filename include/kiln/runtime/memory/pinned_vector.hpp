@@ -17,6 +17,7 @@ namespace detail {
 template <plain_data T>
 class pinned_vector {
 public:
+    /// @{ As in std::vector.
     using value_type = T;
     using size_type = std::size_t;
     using difference_type = std::ptrdiff_t;
@@ -28,8 +29,10 @@ public:
     using const_iterator = const T*;
     using reverse_iterator = std::reverse_iterator<T*>;
     using const_reverse_iterator = std::reverse_iterator<const T*>;
+    /// @}
 
     pinned_vector() = default;
+    /// @{ As std::vector's. @throws shape_error for a negative count. @nowait
     template <std::integral I>
     explicit pinned_vector(I count, const T& value = T()) {
         resize(count, value);
@@ -40,13 +43,18 @@ public:
         for (; first != last; ++first) emplace_back(*first);
     }
     pinned_vector(std::initializer_list<T> values) : pinned_vector(values.begin(), values.end()) {}
+    /// @}
+    /// A deep copy. @nothrow @waits for the copies that write `other`.
     pinned_vector(const pinned_vector& other) : pinned_vector(other.begin(), other.end()) {}
+    /// @{ Takes over the other's memory. Copies that are queued go on. @plain
     pinned_vector(pinned_vector&& other) noexcept { swap(other); }
     pinned_vector& operator=(pinned_vector other) noexcept {
         swap(other);
         return *this;
     }
+    /// @}
 
+    /// @{ Replaces the elements, in new memory. @throws shape_error for a negative count. @nowait
     void assign(detail::any_integer count, const T& value) {
         *this = pinned_vector(std::int64_t{count}, value);
     }
@@ -55,7 +63,9 @@ public:
         *this = pinned_vector(first, last);
     }
     void assign(std::initializer_list<T> values) { *this = values; }
+    /// @}
 
+    /// @{ As std::vector's. @nothrow @waits for the copies that use the elements; if const, that write them.
     T* data() {
         detail::await_on_host(memory_.get(), detail::use::write);
         return elements_;
@@ -66,8 +76,12 @@ public:
     }
     T& operator[](std::integral auto position) { return data()[position]; }
     const T& operator[](std::integral auto position) const { return data()[position]; }
+    /// @}
+    /// @{ As std::vector's. @throws index_error for a position out of range. @waits as data() does.
     T& at(std::integral auto position) { return data()[checked(position)]; }
     const T& at(std::integral auto position) const { return data()[checked(position)]; }
+    /// @}
+    /// @{ As std::vector's. @nothrow @waits as data() does.
     T& front() { return *begin(); }
     const T& front() const { return *begin(); }
     T& back() { return *rbegin(); }
@@ -85,20 +99,28 @@ public:
     const_reverse_iterator rend() const { return const_reverse_iterator{begin()}; }
     const_reverse_iterator crbegin() const { return rbegin(); }
     const_reverse_iterator crend() const { return rend(); }
+    /// @}
 
+    /// @{ As std::vector's. @plain
     bool empty() const noexcept { return size_ == 0; }
     size_type size() const noexcept { return size_; }
     size_type max_size() const noexcept { return (size_type{1} << 62U) / sizeof(T); }
     size_type capacity() const noexcept { return whole(memory_).bytes / sizeof(T); }
+    /// @}
+    /// @{ As std::vector's. @throws shape_error for a negative count. @waits if the elements move.
     void reserve(detail::any_integer count) {
         if (checked_count(count) > capacity()) move_to(checked_count(count));
     }
     void shrink_to_fit() {
         if (size_ < capacity()) move_to(size_);
     }
+    /// @}
 
+    /// @{ As std::vector's. @plain
     void clear() noexcept { size_ = 0; }
     void pop_back() noexcept { --size_; }
+    /// @}
+    /// @{ As std::vector's. @throws shape_error for a negative count. @waits as data() does.
     void push_back(const T& value) { emplace_back(value); }
     template <class... Arguments>
     T& emplace_back(Arguments&&... arguments) {
@@ -116,7 +138,7 @@ public:
     }
 
     iterator insert(const_iterator place, const T& value) { return insert(place, 1, value); }
-    /// Takes the value by copy: it may be an element that is about to move.
+    // Takes the value by copy: it may be an element that is about to move.
     iterator insert(const_iterator place, detail::any_integer count, T value) {
         T* gap = open_gap(offset_of(place), checked_count(count));
         std::uninitialized_fill_n(gap, checked_count(count), value);
@@ -139,14 +161,18 @@ public:
         if (first != last) size_ = offset_of(std::copy(last, cend(), kept));
         return kept;
     }
+    /// @}
 
+    /// @{ Exchanges the memory. Copies that are queued go on. @plain
     void swap(pinned_vector& other) noexcept {
         std::swap(memory_, other.memory_);
         std::swap(elements_, other.elements_);
         std::swap(size_, other.size_);
     }
     friend void swap(pinned_vector& a, pinned_vector& b) noexcept { a.swap(b); }
+    /// @}
 
+    /// @{ Compares the elements. @nothrow @waits as data() does.
     friend bool operator==(const pinned_vector& a, const pinned_vector& b) {
         return std::equal(a.begin(), a.end(), b.begin(), b.end());
     }
@@ -154,6 +180,7 @@ public:
                             const pinned_vector& b) requires std::three_way_comparable<T> {
         return std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end());
     }
+    /// @}
 
     friend detail::region region_of(const pinned_vector& vector) noexcept {
         return {vector.memory_.get(), address_of(vector.memory_.get()), vector.size_ * sizeof(T)};

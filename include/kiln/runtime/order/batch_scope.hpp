@@ -7,14 +7,17 @@ namespace kiln {
 /// event, flushes first. Scopes nest, and each must end on the thread that made it.
 class batch_scope {
 public:
+    /// Starts to queue. @plain
     [[nodiscard]] batch_scope() noexcept;
     batch_scope(const batch_scope&) = delete;
     batch_scope& operator=(const batch_scope&) = delete;
-    /// Flushes. An error then comes from the next use of an array that it left unwritten.
+    /// Flushes. An error then comes from the next use of an array that it left unwritten. @plain
     ~batch_scope();
 
-    /// Launches what is queued, and does not wait for it. Throws the first `out_of_memory`, `compile_error`
-    /// or `cuda_error` of queued work that has not been thrown yet.
+    /// Launches what is queued.
+    /// @throws error the first out_of_memory, compile_error or cuda_error of queued work that has not been
+    /// thrown yet.
+    /// @nowait
     void flush();
 };
 

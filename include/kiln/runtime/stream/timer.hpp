@@ -8,9 +8,10 @@ namespace kiln {
 /// Measures device time on the stream that was current when it was made.
 class timer {
 public:
+    /// Starts at the end of the work queued so far. @plain
     timer();
 
-    /// The time from the construction to the end of the work queued so far, which this waits for.
+    /// The time from the construction to the end of the work queued so far. @nothrow @waits for that work.
     std::chrono::duration<double> elapsed() const;
 
 private:

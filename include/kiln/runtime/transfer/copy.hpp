@@ -100,8 +100,11 @@ concept copyable_to = requires {
     sizeof(detail::copier<Source, std::remove_reference_t<Target>>);
 };
 
-/// Copies between any two places, across devices too. The counts must be equal. On return a host source may
-/// be reused and a host target holds the data; copies on devices stay queued.
+/// Copies between any two places, across devices too. On return a host source may be reused and a host target
+/// holds the data.
+/// @throws shape_error if the counts differ.
+/// @waits if the target is host memory, or the source is a plain range in pinned memory. Copies on devices
+/// stay queued.
 template <class Source, class Target>
 requires copyable_to<Source, Target>
 void copy(const Source& source, Target&& target) {
@@ -111,6 +114,7 @@ void copy(const Source& source, Target&& target) {
 
 /// Queues a copy and returns. A host side must be a pinned_vector, or a range (such as a std::span) inside
 /// one or inside a pinned_range.
+/// @throws shape_error if the counts differ. @throws value_error for other host memory. @nowait
 template <class Source, class Target>
 requires copyable_to<Source, Target> event copy_async(const Source& source, Target&& target) {
     return detail::copier<Source, std::remove_reference_t<Target>>::run(source, target,

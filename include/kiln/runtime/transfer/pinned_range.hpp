@@ -8,18 +8,22 @@ namespace kiln {
 /// copy_async. The memory must outlive it and stay where it is. Pinning is slow: do it once.
 class pinned_range {
 public:
+    /// @{ Locks a contiguous range, or `count` elements.
+    /// @throws value_error if the pointer is null, or some of the memory is pinned already. @nowait
     template <detail::host_range R>
     requires(!detail::tracked_buffer<R>) [[nodiscard]] explicit pinned_range(R& range)
         : pinned_range(detail::bytes_of_buffer(range)) {}
     template <class T>
     [[nodiscard]] pinned_range(T* first, detail::any_integer count)
         : pinned_range(detail::host_region(first, detail::checked_bytes("pinned_range", count, sizeof(T)))) {}
+    /// @}
     pinned_range(pinned_range&&) noexcept = default;
-    /// Waits for the copies that use the memory.
+    /// Unlocks the memory. @nothrow @waits for the copies that use it.
     ~pinned_range();
 
-    /// Waits until the host may read and write the memory. Unlike a pinned_vector, it has no guard of its
+    /// Call it before the host reads or writes the memory, which unlike a pinned_vector has no guard of its
     /// own.
+    /// @nothrow @waits for the copies that use it.
     void synchronize() const;
 
 private:

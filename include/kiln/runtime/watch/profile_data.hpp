@@ -15,6 +15,7 @@ namespace kiln {
 struct profile_line {
     /// Without `-g`, the program or library and an offset in it, and the line is 0.
     std::string file;
+    /// Counted from 1.
     int line = 0;
     /// Statements, and the copies, launches and calls of libraries outside them.
     std::int64_t calls = 0;
