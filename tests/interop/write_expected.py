@@ -74,7 +74,7 @@ def functions(given: dict[str, Array]) -> dict[str, Array]:
     nine, nine_sides = real(9, 9) + 8 * np.eye(9)[::-1], real(2, 3, 9, 2)
     deficient = complex_(4, 2) @ complex_(2, 3)
     fit = linalg.lstsq(tall[0], sides[0, 0])
-    orders = [1, -1, 2, -2, np.inf, -np.inf]
+    orders: list[Any] = [1, -1, 2, -2, np.inf, -np.inf]
     return {
         "nine": nine,
         "nine_sides": nine_sides,
@@ -90,7 +90,7 @@ def functions(given: dict[str, Array]) -> dict[str, Array]:
         "r": linalg.qr(tall).R,
         "complete_q": linalg.qr(tall, "complete").Q,
         "pinv": linalg.pinv(tall),
-        "pinv_deficient": linalg.pinv(deficient, rtol=None),
+        "pinv_deficient": linalg.pinv(deficient, rcond=4 * np.finfo(float).eps),
         "lstsq": fit[0],
         "lstsq_residuals": fit[1],
         "lstsq_deficient": linalg.lstsq(deficient, sides[0, 0, :, 0])[0],
