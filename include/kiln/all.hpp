@@ -3,6 +3,8 @@
 // Every header that needs no further package. It gains names with each release, and one of those may take the
 // place of a function of yours with the same name. The other headers gain none.
 
+// Of linalg.hpp and fft.hpp it leaves out NVIDIA's headers, whose global `half` would clash with kiln's.
+
 #include <kiln/einsum.hpp>
 #include <kiln/filter.hpp>
 #include <kiln/gl.hpp>

@@ -75,6 +75,7 @@ def functions(given: dict[str, Array]) -> dict[str, Array]:
     deficient = complex_(4, 2) @ complex_(2, 3)
     fit = linalg.lstsq(tall[0], sides[0, 0])
     orders: list[Any] = [1, -1, 2, -2, np.inf, -np.inf]
+    named: list[Any] = [*orders, "fro"]
     return {
         "nine": nine,
         "nine_sides": nine_sides,
@@ -95,7 +96,7 @@ def functions(given: dict[str, Array]) -> dict[str, Array]:
         "lstsq_residuals": fit[1],
         "lstsq_deficient": linalg.lstsq(deficient, sides[0, 0, :, 0])[0],
         "vector_norms": np.stack([linalg.vector_norm(tall, axis=(0, 2), ord=p) for p in [*orders, 0, 2.5]]),
-        "matrix_norms": np.stack([linalg.matrix_norm(tall, ord=p) for p in [*orders, "fro"]]),
+        "matrix_norms": np.stack([linalg.matrix_norm(tall, ord=p) for p in named]),
         "nuclear": linalg.matrix_norm(tall, keepdims=True, ord="nuc"),
         "trace": linalg.trace(tall, offset=-1),
         "cross": linalg.cross(tall, tall[1, 2]),

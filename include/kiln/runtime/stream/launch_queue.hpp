@@ -45,13 +45,14 @@ private:
     /// Cuts before the kernels whose hash is lowest. In a loop of any length, the cuts therefore come back to
     /// the same places, and the same chains recur.
     std::size_t best_cut() const {
-        std::size_t best = 0;
-        std::uint64_t lowest = std::numeric_limits<std::uint64_t>::max();
-        for (std::size_t cut = longest_chain / 2; cut <= longest_chain; ++cut) {
+        std::size_t best = longest_chain;
+        std::uint64_t lowest = std::numeric_limits<std::uint64_t>::max(), before = 0;
+        for (std::size_t cut = longest_chain / 2 - 1; cut <= longest_chain; ++cut) {
             std::uint64_t hash = hash_seed;
             for (const held_launch& each : std::span{launches_}.subspan(cut, context_length))
                 hash = hash_step(hash, reinterpret_cast<std::uintptr_t>(each.kernel));
-            if (hash > lowest) continue;
+            // Within a run of one kernel all places look alike, so cuts there would drift through the loop.
+            if (std::exchange(before, hash) == hash || cut < longest_chain / 2 || hash > lowest) continue;
             lowest = hash;
             best = cut;
         }
