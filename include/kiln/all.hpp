@@ -22,5 +22,6 @@
 #include <kiln/segments.hpp>
 #include <kiln/sets.hpp>
 #include <kiln/shapes.hpp>
+#include <kiln/sobol.hpp>
 #include <kiln/sparse.hpp>
 #include <kiln/windows.hpp>

@@ -3,7 +3,7 @@
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
-set(headers all sobol)
+set(headers all)
 set(third_parties "")
 macro(page_needs page)
     if(${ARGN})
