@@ -141,13 +141,13 @@ def time_peers(work: Workload, is_fused: bool, is_small: bool = False) -> dict[s
 def time_in_libraries(
     call_for: Callable[[Module, Callable[[Array], Array]], Callable[[], Array]],
 ) -> dict[str, float]:
-    """In CuPy and PyTorch, each given its module and a way to upload, unless it runs out of memory."""
+    """In CuPy and PyTorch, each given its module and a way to upload, unless it fails on so many."""
     times = {}
     for peer, xp, upload in [
         ("CuPy", cupy, cupy.asarray),
         ("PyTorch", torch, partial(torch.tensor, device="cuda")),
     ]:
-        with contextlib.suppress(torch.OutOfMemoryError, cupy.cuda.memory.OutOfMemoryError):
+        with contextlib.suppress(RuntimeError, MemoryError):
             times[peer] = microseconds_per_call(call_for(xp, upload), 5)
         cupy.get_default_memory_pool().free_all_blocks()
         torch.cuda.empty_cache()

@@ -17,7 +17,9 @@ struct dense {
     std::vector<complex> values =
         std::vector<complex>(static_cast<std::size_t>(std::int64_t{rows} * columns));
 
-    complex operator()(int i, int j) const { return values[static_cast<std::size_t>(i * columns + j)]; }
+    complex operator()(int i, int j) const {
+        return values[static_cast<std::size_t>(std::int64_t{i} * columns + j)];
+    }
 
     double norm() const {
         double total = 0;

@@ -42,7 +42,7 @@ auto with_wide_vectors(auto work) { return work(); }
 
 auto with_best_vectors(auto work) { return has_wide_vectors() ? with_wide_vectors(work) : work(); }
 
-/// Sets each result to `element(i)`, which reads none of them.
+/// Sets each result to `element(i)`, which reads none of the others.
 template <class Result, class Element>
 void fill_in_vectors(Result* results, std::size_t count, Element element) {
     // At -O2 g++ vectorises only a loop that needs no remainder, and no test for overlap.

@@ -320,7 +320,7 @@ struct host_reduction {
                            std::size_t count, void* states, bool starts) {
         if (starts) std::fill_n(static_cast<state*>(states), count, Reduction::identity());
         combine_into(static_cast<state*>(states), count,
-                     [&](std::size_t i) { return lifted(values, positions, i); });
+                     [=](std::size_t i) { return lifted(values, positions, i); });
     }
 
     /// Only for sums: the branches of a maximum would go either way in a tree.
@@ -353,7 +353,7 @@ struct host_reduction {
     static void combine(const reduction&, void* states, const void* others, std::size_t count) {
         const auto* first = static_cast<const std::byte*>(others);
         combine_into(static_cast<state*>(states), count,
-                     [&](std::size_t i) { return read(first + i * sizeof(state)); });
+                     [=](std::size_t i) { return read(first + i * sizeof(state)); });
     }
 
     static void finish(const reduction&, const void* total, std::int64_t count, double option, void* result) {
@@ -362,8 +362,6 @@ struct host_reduction {
     }
 
 private:
-    static constexpr std::size_t ways = 16;
-
     static state lifted(const void* values, const std::int64_t* positions, std::size_t i) {
         const auto x = static_cast<const typename Reduction::parameter*>(values)[i];
         if constexpr (Reduction::takes_position)
@@ -372,17 +370,13 @@ private:
             return Reduction::lift(x);
     }
 
-    // A part is read whole before it is written, so the compiler may use vector instructions without proving
-    // that nothing overlaps.
+    /// `other` reads none of the states.
     static void combine_into(state* states, std::size_t count, auto other) {
-        std::size_t next = 0;
-        for (; next + ways <= count; next += ways) {
-            std::array<state, ways> part;
-            for (std::size_t way = 0; way < ways; ++way)
-                part[way] = Reduction::combine(states[next + way], other(next + way));
-            for (std::size_t way = 0; way < ways; ++way) states[next + way] = part[way];
-        }
-        for (; next < count; ++next) states[next] = Reduction::combine(states[next], other(next));
+        const auto combined = [=](std::size_t i) { return Reduction::combine(states[i], other(i)); };
+        if constexpr (std::is_arithmetic_v<state>)
+            fill_in_vectors(states, count, combined);
+        else
+            for (std::size_t i = 0; i < count; ++i) states[i] = combined(i);
     }
 
     static state read(const void* bytes) {
