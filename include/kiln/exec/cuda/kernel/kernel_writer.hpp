@@ -52,6 +52,11 @@ public:
         return names.at(static_cast<std::size_t>(form.patterns[array]));
     }
 
+    /// The source of one input's value at a point.
+    std::string element_at(std::size_t input, std::string_view point) const {
+        return fmt::format("{}args.x{}[{}]", code.inputs[input].is_counter ? "" : "*", input, point);
+    }
+
     template <class Spell>
     std::string call(const step& each, Spell spell) {
         return fmt::format("{}({}){}", definitions.function(*each.function), listed(each.used(), spell),

@@ -36,10 +36,6 @@ private:
         out_.line(part, "const {} {} = {};", type_of(each), spelling(each), formula);
     }
 
-    std::string read_at_point(value input) const {
-        return fmt::format("{}args.x{}[at]", code_.inputs[input.index].is_counter ? "" : "*", input.index);
-    }
-
     std::string panel_text(side own) {
         const panel& held = parts_.panels[own];
         if (held.shared_bytes == 0) return {};
@@ -60,7 +56,7 @@ private:
             if (each.from == value::list::steps)
                 return define("panel_steps", each, out_.call(code_.steps[each.index], spelling));
             out_.line("loaded_members", "{} x{}[loads];", type_of(each), each.index);
-            out_.line("panel_loads", "in.x{}[i] = {};", each.index, read_at_point(each));
+            out_.line("panel_loads", "in.x{}[i] = {};", each.index, out_.element_at(each.index, "at"));
             define("panel_steps", each, fmt::format("in.x{}[i]", each.index));
         });
         held.shared.for_each(code_, [&](value each) {
@@ -107,7 +103,8 @@ private:
     int write_steps_after_folds() {
         int instructions = 0;
         value_set::beneath(code_, code_.outputs).for_each(code_, [&](value each) {
-            if (each.from == value::list::inputs) return define("outer_steps", each, read_at_point(each));
+            if (each.from == value::list::inputs)
+                return define("outer_steps", each, out_.element_at(each.index, "at"));
             const step& own = code_.steps[each.index];
             const auto earlier_folds =
                 std::ranges::count_if(std::span{code_.steps}.first(each.index), &step::fold);

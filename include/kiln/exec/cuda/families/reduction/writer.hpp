@@ -34,8 +34,7 @@ inline void write_fold_then_map(kernel_writer& out, std::span<const output> fold
     for (const char* may_stay_empty : {"finishes", "outer_loads"}) out.set(may_stay_empty, "");
     for (std::uint32_t i = 0; i < code.inputs.size(); ++i) {
         if (parts.outer.contains({value::list::inputs, i}))
-            out.line("outer_loads", "const auto x{0} = {1}args.x{0}[own];", i,
-                     code.inputs[i].is_counter ? "" : "*");
+            out.line("outer_loads", "const auto x{} = {};", i, out.element_at(i, "own"));
     }
     for (std::size_t i = 0, fold = 0; i < code.steps.size(); ++i) {
         const step& each = code.steps[i];

@@ -1,10 +1,9 @@
 #pragma once
 
+#include <kiln/exec/cuda/kernel/fold_levels.hpp>
 #include <kiln/exec/cuda/kernel/limits.hpp>
 #include <kiln/plan/fold_then_map.hpp>
 #include <kiln/plan/splitter.hpp>
-
-#include <bitset>
 
 // When a kernel should compute reductions itself, as folds, instead of reading them from earlier kernels. It
 // then holds each row in its threads' registers, which is what bounds a row's length.
@@ -47,7 +46,7 @@ inline std::int64_t bytes_held_for_each_point(const program& code) {
     return std::max<std::int64_t>(bytes, 4);
 }
 
-/// For folds that the reduction family could compute too. An epilogue is a step on top of one.
+/// For folds that the reduction family could compute too.
 inline bool holds_rather_than_streams(const program& code, bool has_epilogue) {
     if (has_epilogue && code.points() <= row_limits::longest) return true;
     // With nothing after the fold, this family is only quicker than a reduction on many short rows.
@@ -67,20 +66,8 @@ inline bool is_worth_fusing(const program& code, bool spans_rows, std::int64_t l
     // A few rows keep a few multiprocessors busy, which only a short formula can afford.
     if (blocks > 1 && blocks * code.kept_size() < 64 && code.weight() > 16) return false;
 
-    std::size_t state_bytes = 0;
-    bool has_dependent_folds = false;
-    bool has_epilogue = false;
-    std::bitset<program::max_steps_for(program::max_outputs)> follows_fold;
-    for (std::size_t i = 0; i < code.steps.size(); ++i) {
-        const step& each = code.steps[i];
-        const bool follows = std::any_of(each.used().begin(), each.used().end(), [&](value used) {
-            return used.from == value::list::steps && follows_fold[used.index];
-        });
-        (each.fold ? has_dependent_folds : has_epilogue) |= follows;
-        follows_fold[i] = follows || each.fold;
-        state_bytes += each.fold ? each.fold->state_bytes : 0;
-    }
-    if (state_bytes > (is_along ? 4 : 1) * row_limits::most_state_bytes) return false;
+    const fold_levels folds{code};
+    if (folds.state_bytes > (is_along ? 4 : 1) * row_limits::most_state_bytes) return false;
 
     if (code.is_reduction()) {
         const std::int64_t rows = code.reduced_size();
@@ -98,7 +85,7 @@ inline bool is_worth_fusing(const program& code, bool spans_rows, std::int64_t l
     }
     // What remains saves a pass over the input, a launch that is most of the time, or a temporary of some
     // size.
-    return spans_rows || has_dependent_folds || holds_rather_than_streams(code, has_epilogue);
+    return spans_rows || folds.has_dependent_folds || holds_rather_than_streams(code, folds.has_epilogue);
 }
 
 /// Whether the reduction family should take these folds, and the steps on top of them. That saves a launch,
@@ -107,17 +94,10 @@ inline bool is_worth_streaming(const program& code) {
     if (code.kept_size() == 1 || code.points() > row_limits::most_streamed || !fits_one_kernel(code) ||
         code.inputs.size() > row_limits::most_inputs)
         return false;
-    const std::optional<fold_then_map> found = fold_then_map::in(code);
-    if (!found) return false;
-    std::size_t state_bytes = 0;
-    for (const step& each : code.steps) state_bytes += each.fold ? each.fold->state_bytes : 0;
-    const auto follows_fold = [&](const step& each) {
-        return std::ranges::any_of(each.used(), [&](value used) {
-            return used.from == value::list::steps && code.steps[used.index].fold;
-        });
-    };
-    return state_bytes <= row_limits::most_state_bytes &&
-           !holds_rather_than_streams(code, std::ranges::any_of(code.steps, follows_fold));
+    if (!fold_then_map::in(code)) return false;
+    const fold_levels folds{code};
+    return folds.state_bytes <= row_limits::most_state_bytes &&
+           !holds_rather_than_streams(code, folds.has_epilogue);
 }
 
 inline bool may_need_cluster(const program& code) {

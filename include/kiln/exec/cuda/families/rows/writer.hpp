@@ -62,10 +62,9 @@ private:
         const read_time when = plan_.read_times[used.index];
         if (when == read_time::first) return fmt::format("in.x{}", used.index);
         if (!is_read_[used.index]) {
-            const std::string single = fmt::format(
-                "{}args.x{}[mine.row]", code_.inputs[used.index].is_counter ? "" : "*", used.index);
             out_.line("steps", "const auto x{} = {};", used.index,
-                      when == read_time::once_for_row ? single : load_share(used.index));
+                      when == read_time::once_for_row ? out_.element_at(used.index, "mine.row")
+                                                      : load_share(used.index));
         }
         is_read_[used.index] = true;
         return fmt::format("x{}", used.index);

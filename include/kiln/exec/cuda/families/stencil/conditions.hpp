@@ -1,9 +1,8 @@
 #pragma once
 
 #include <kiln/exec/cuda/families/stencil/schedule.hpp>
+#include <kiln/exec/cuda/kernel/fold_levels.hpp>
 #include <kiln/exec/cuda/kernel/vector_access.hpp>
-
-#include <bitset>
 
 namespace kiln::detail::families::stencil {
 
@@ -32,27 +31,13 @@ inline bool may_be_stencil(const program& whole) {
     return whole.rank_of(axis_role::kept) < whole.extents.rank() && whole.extents.rank() > 2;
 }
 
-inline constexpr std::size_t most_steps = 1024;
-
-inline bool has_independent_folds(const program& code) {
-    std::bitset<most_steps> follows_fold;
-    for (std::size_t i = 0; i < code.steps.size(); ++i) {
-        const bool follows = std::ranges::any_of(code.steps[i].used(), [&](value used) {
-            return used.from == value::list::steps && follows_fold[used.index];
-        });
-        if (follows && code.steps[i].fold) return false;
-        follows_fold[i] = follows || code.steps[i].fold;
-    }
-    return true;
-}
-
 class chooser {
 public:
     chooser(const neighbourhood& found, const schedule_limits& limits)
         : reads_(found), code_(found.code), limits_(limits), plan_(found) {}
 
     std::optional<schedule> choose() {
-        if (!fits_kernel() || !is_worthwhile() || !has_independent_folds(code_)) return std::nullopt;
+        if (!fits_kernel() || !is_worthwhile() || fold_levels{code_}.has_dependent_folds) return std::nullopt;
         instructions_ =
             instructions_in(code_) + 2 * std::ranges::count(code_.steps, nullptr, &step::function);
         for (int width = widest_vector(); !try_width(width); width /= 2) {
@@ -80,7 +65,7 @@ private:
         for (const table& each : reads_.tables) words += array_words + schedule::bounds_of(each);
         for (const scalar_value& each : code_.scalars) words += bytes_of(each.type) > 8 ? 2U : 1U;
         for (const step& each : code_.steps) words += each.fold ? 1U : 0U;
-        return words <= 500 && code_.steps.size() <= most_steps && code_.scalars.size() <= 255 &&
+        return words <= 500 && code_.steps.size() <= fold_levels::most_steps && code_.scalars.size() <= 255 &&
                code_.inputs.size() + code_.outputs.size() < kernel_form::max_arrays;
     }
 

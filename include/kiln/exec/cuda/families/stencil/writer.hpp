@@ -280,7 +280,6 @@ private:
         out_.line(
             "steps",
             "total = has_point(args, point_in_tile(corner, i)) ? outputs::combine(total, lifted) : total;");
-        out_.set("finish_total", kernel_text::stencil_total);
     }
 
     kernel_writer out_;
