@@ -106,9 +106,7 @@ auto pad(const A& x, const detail::pad_widths& widths, Constant constant = {}) {
     const detail::expr_of<A> outside = constant;
     const detail::padding parts = detail::pad_for_constant(node_of(x), widths);
     // Unlike the function `where`, this does not widen half, so a stencil sees the array itself.
-    using T = detail::element_of<A>;
-    std::array operands{node_of(parts.is_inside), parts.padded, node_of(outside)};
-    return expr<T>{detail::make_call(detail::operation_for<detail::ops::where, bool, T, T>, operands)};
+    return detail::expr_of<A>{detail::chosen_where(node_of(parts.is_inside), parts.padded, node_of(outside))};
 }
 
 template <array_like A>

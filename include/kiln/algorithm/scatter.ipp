@@ -137,12 +137,11 @@ KILN_API void write_in_order(std::string_view operation, const node_ptr& target,
     // dropped.
     const std::int64_t highest = array_span{*target}.count - 1;
     const bool is_narrow = highest <= std::numeric_limits<std::uint32_t>::max();
-    const auto key_bits = static_cast<std::size_t>(std::bit_width(static_cast<std::uint64_t>(highest) | 1U));
     const sorted in_order =
         sort(is_narrow ? converted<std::uint32_t, std::int64_t>(node_of(offsets)) : node_of(offsets),
              {.operation = operation,
               .items = with_shape(values, offsets.shape()),
-              .key_bytes = (key_bits + 7) / 8});
+              .key_bytes = bytes_to_hold(highest)});
     const index_expr own{is_narrow ? converted<std::int64_t, std::uint32_t>(in_order.keys) : in_order.keys};
     const index_expr next = positions(operation, own.size()) + 1;
     const index_expr following{gather_flat(node_of(own), in_range(next, own.size(), clamp))};

@@ -2,6 +2,8 @@
 
 #include <kiln/algorithm/take.hpp>
 
+#include <bit>
+
 namespace kiln {
 
 /// @{ The direction of a sort. Every sort is stable, in either. NaN comes last, and -0.0 equals 0.0.
@@ -43,6 +45,11 @@ struct sort_request {
     /// The keys differ in no more than their lowest so many bytes.
     std::size_t key_bytes = 8;
 };
+
+/// The `key_bytes` of keys from 0 to `highest`.
+inline std::size_t bytes_to_hold(std::int64_t highest) {
+    return (static_cast<std::size_t>(std::bit_width(static_cast<std::uint64_t>(highest) | 1U)) + 7) / 8;
+}
 
 struct sorted {
     node_ptr keys;

@@ -53,10 +53,9 @@ KILN_API sorted_entries sort_entries(const index_expr& rows, const index_expr& c
     const stream_scope together = on_device_of(name, {node_of(rows), node_of(columns), values});
     check_coordinates(name, rows, *values, extents, 0);
     check_coordinates(name, columns, *values, extents, 1);
-    const auto bits =
-        static_cast<std::size_t>(std::bit_width(static_cast<std::uint64_t>(extents[0] * extents[1]) | 1U));
-    const sorted in_order = sort(node_of(rows * extents[1] + columns),
-                                 {.operation = name, .items = values, .key_bytes = (bits + 7) / 8});
+    const sorted in_order =
+        sort(node_of(rows * extents[1] + columns),
+             {.operation = name, .items = values, .key_bytes = bytes_to_hold(extents[0] * extents[1])});
     const gpu_array<std::int64_t> keys{in_order.keys};
     const gpu_array<std::int64_t> starts = flatnonzero(starts_a_run(keys));
     gpu_array<std::int64_t> runs = full<std::int64_t>(starts.size() + 1, keys.size());
