@@ -14,7 +14,7 @@ node_ptr bincount(const index_expr& bins, const node_ptr& weights, std::int64_t 
 
 /// Refuses what NumPy does, and widens an empty range by a half either way.
 std::array<double, 2> checked_range(std::int64_t bins, double low, double high);
-void check_edges(const shape& extents, bool (*ascend)(const node_ptr&), const node_ptr& edges);
+void check_edges(const node_ptr& edges, bool (*ascend)(const node_ptr&));
 
 template <class W>
 node_ptr as_weights(const W& weights) {
@@ -45,7 +45,7 @@ index_expr bins_between(const A& x, const E& edges) {
         const expr_of<E> each{given};
         return all_of(each(slice{{}, -1}) <= each(slice{1, {}})).item();
     };
-    check_edges(edges.shape(), ascend, node_of(edges));
+    check_edges(node_of(edges), ascend);
     return kiln::where(x <= edges(-1), searchsorted(edges(slice{{}, -1}), x, side::right) - 1, -1);
 }
 

@@ -47,7 +47,8 @@ KILN_API std::array<double, 2> checked_range(std::int64_t bins, double low, doub
     return low < high ? std::array{low, high} : std::array{low - 0.5, high + 0.5};
 }
 
-KILN_API void check_edges(const shape& extents, bool (*ascend)(const node_ptr&), const node_ptr& edges) {
+KILN_API void check_edges(const node_ptr& edges, bool (*ascend)(const node_ptr&)) {
+    const shape& extents = edges->extents;
     if (extents.rank() != 1 || extents[0] < 2)
         throw shape_error(fmt::format(
             "histogram: edges of shape {} make no bins; give two or more, on one axis", to_string(extents)));

@@ -16,7 +16,8 @@ public:
     void run() const {
         // Shared memory holds each key's order and origin.
         const int most_held = limited(bytes_of(job_.key_type) > 4 ? 8 : 16);
-        length_ <= most_held* threads ? sort_in_blocks(most_held) : sort_by_passes(true);
+        if (length_ <= most_held * threads) return sort_in_blocks(most_held);
+        sort_by_passes(true);
     }
 
 private:

@@ -47,11 +47,11 @@ expr<T> median_by_network(const expr<T>& padded, const filter_window& window) {
     return astype<T>(values[values.size() / 2]);
 }
 
-/// Sorts copies of the windows, a piece of the array at a time.
+/// Sorts copies of the windows, a piece of the array at a time. The result has an axis.
 template <class T>
 void median_by_sorting(const expr<T>& windows, std::int64_t size, const gpu_view<T>& result) {
     constexpr std::int64_t most_copied = 1 << 23;
-    const std::int64_t extent = result.rank() > 0 ? result.shape()[0] : 1;
+    const std::int64_t extent = result.shape()[0];
     const std::int64_t at_once = most_copied / (windows.size() / extent);
     for (std::int64_t first = 0; first < extent; first += std::max<std::int64_t>(at_once, 1)) {
         if (at_once == 0 && result.rank() > 1) {

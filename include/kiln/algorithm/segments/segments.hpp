@@ -24,11 +24,7 @@ node_list segments_by(const Values& values, Combine combine, const Start& start,
 /// half and bfloat16 add up in float.
 template <class T>
 gpu_array<T> segment_totals(const expr<widened<T>>& values, const segment_request& request) {
-    gpu_array<widened<T>> totals{segments_by(values, std::plus{}, false, request)[0]};
-    if constexpr (narrow<T>)
-        return totals;
-    else
-        return gpu_array<T>{std::move(totals)};
+    return gpu_array<widened<T>>{segments_by(values, std::plus{}, false, request)[0]};
 }
 
 template <bool SeeksLeast, class A>
