@@ -2,7 +2,9 @@
 
 #include <kiln/algorithm/lambda/ordered_job.hpp>
 #include <kiln/algorithm/scan_on_gpu.hpp>
+#include <kiln/algorithm/text/look_back.hpp>
 #include <kiln/algorithm/text/ordered.hpp>
+#include <kiln/algorithm/text/scan.hpp>
 #include <kiln/exec/cuda/kernel/combining.hpp>
 
 namespace kiln::detail {

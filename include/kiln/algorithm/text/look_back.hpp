@@ -75,6 +75,20 @@ __forceinline__ claimed_tile claim_and_read(const job_t& job, const arguments& a
 
 )"sv;
 
+inline constexpr std::string_view parking =
+    R"(// A tile waits for the earlier ones in shared memory, which has room for more tiles than the registers have.
+template <class T>
+struct parked_tile {
+    struct alignas(sizeof(T) % 16 == 0 ? 16 : sizeof(T) & -sizeof(T)) slot {
+        T held;
+    } slots[unroll][threads + 1]; // The spare one puts a thread's slots in different banks.
+
+    __forceinline__ void put(int k, const T& x, int thread = threadIdx.x) { slots[k][thread] = {x}; }
+    __forceinline__ T get(int k, int thread = threadIdx.x) const { return slot(slots[k][thread]).held; }
+};
+
+)"sv;
+
 inline constexpr std::string_view tile_chain =
     R"(// Each word holds the progress beside 32 bits of the value, so no fence is needed, and a torn read shows.
 template <class T>

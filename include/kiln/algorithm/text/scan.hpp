@@ -46,20 +46,6 @@ __forceinline__ void store_all(const job_t& job, index_t place, const elements& 
 
 )"sv;
 
-inline constexpr std::string_view parking =
-    R"(// A tile waits for the earlier ones in shared memory, which has room for more tiles than the registers have.
-template <class T>
-struct parked_tile {
-    struct alignas(sizeof(T) % 16 == 0 ? 16 : sizeof(T) & -sizeof(T)) slot {
-        T held;
-    } slots[unroll][threads + 1]; // The spare one puts a thread's slots in different banks.
-
-    __forceinline__ void put(int k, const T& x, int thread = threadIdx.x) { slots[k][thread] = {x}; }
-    __forceinline__ T get(int k, int thread = threadIdx.x) const { return slot(slots[k][thread]).held; }
-};
-
-)"sv;
-
 inline constexpr std::string_view row_ends =
     R"(// Tiles ignore the ends of rows. Instead each step asks whether the element `distance` back lies in the same row.
 __forceinline__ index_t place_in_row(const arguments& args, index_t position) {
