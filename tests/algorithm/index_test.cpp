@@ -47,6 +47,7 @@ TEST_CASE("an index out of range is named, and nothing is written", "[broad]") {
     CHECK_REFUSED(index_error, "put: index -7", put(a, bad, 5));
     CHECK_REFUSED(index_error, "add_at: index -7", add_at(a, bad, 5));
     CHECK_REFUSED(index_error, "compress: index 3", compress(ones<bool>({4}), a, 0));
+    CHECK_REFUSED(index_error, "shorten the condition", compress(ones<bool>({4}), a, 0));
     CHECK_ELEMENTS(a, 0, 1, 2, 3, 4, 5);
 }
 

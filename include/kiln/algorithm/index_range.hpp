@@ -38,13 +38,17 @@ public:
         throw index_error(fmt::format(
             "{}: index {} is out of range for {} of shape {}{}", how_.operation, index,
             how_.axis.is_flat ? fmt::format("the {} elements", extent_) : fmt::format("axis {}", axis_),
-            to_string(extents_),
-            extent_ == 0                ? ""
-            : how_.operation == "index" ? "; mend it, or use take or put with kiln::wrap or kiln::clamp"
-                                        : "; mend it, or pass kiln::wrap or kiln::clamp"));
+            to_string(extents_), advice()));
     }
 
 private:
+    std::string_view advice() const {
+        if (how_.operation == "compress") return "; shorten the condition";
+        if (extent_ == 0) return "";
+        return how_.operation == "index" ? "; mend it, or use take or put with kiln::wrap or kiln::clamp"
+                                         : "; mend it, or pass kiln::wrap or kiln::clamp";
+    }
+
     picking how_;
     shape extents_;
     int axis_;

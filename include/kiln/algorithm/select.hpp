@@ -23,7 +23,8 @@ expr<bool> mask_for(std::string_view operation, const expr<bool>& mask, const sh
 /// The elements of `x` where a condition of the same shape is not zero, in row-major order: NumPy's
 /// `x[condition]`. A condition with one axis selects along `axis`, or else from the flattened `x`, and may be
 /// shorter.
-/// @throws shape_error for any other condition. @bad_axis @waits to learn its size.
+/// @throws shape_error for any other condition. @throws index_error if it holds beyond the end. @bad_axis
+/// @waits to learn its size.
 template <array_like C, array_like A>
 auto compress(const C& condition, const A& x, detail::axis_or_flat axis = {}) {
     return detail::array_of<A>{detail::compress(astype<bool>(condition), node_of(x), axis)};
