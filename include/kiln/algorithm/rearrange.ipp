@@ -3,7 +3,7 @@
 #include <kiln/algorithm/passes.hpp>
 #include <kiln/algorithm/rearrange.hpp>
 #include <kiln/algorithm/scan.hpp>
-#include <kiln/array/evaluation.hpp>
+#include <kiln/array/reductions.hpp>
 #include <kiln/core/config.hpp>
 
 namespace kiln::detail {

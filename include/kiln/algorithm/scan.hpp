@@ -139,7 +139,7 @@ auto accumulate(std::string_view name, const A& x, axis_or_flat axis, Initial...
 } // namespace detail
 
 /// @{ An array of running sums or products, with the type of `sum`: along an axis, or with none, through all
-/// elements in row-major order. Floating ones may differ in their last digits from run to run.
+/// elements in row-major order. On one device they have the same bits each time.
 /// @bad_axis @nowait
 auto cumsum(const array_like auto& x, detail::axis_or_flat axis = {}) {
     return detail::accumulate<detail::ops::add>("cumsum", x, axis);

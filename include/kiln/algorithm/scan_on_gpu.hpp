@@ -16,7 +16,7 @@ public:
     std::size_t total_bytes = 0;
     /// The most elements in a chunk.
     int width = 1;
-    /// Only such a scan promises to keep the order of its totals, which takes more additions.
+    /// A scan_request's `is_rounded_sum`.
     bool rounds = false;
 
     /// Keeps a block's tile within the shared memory that a kernel may declare.

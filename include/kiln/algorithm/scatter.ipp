@@ -5,6 +5,7 @@
 #include <kiln/algorithm/select.hpp>
 #include <kiln/algorithm/sort.hpp>
 #include <kiln/algorithm/text/scatter.hpp>
+#include <kiln/core/config.hpp>
 #include <kiln/plan/overlap.hpp>
 
 namespace kiln::detail {

@@ -5,6 +5,7 @@
 #include <kiln/algorithm/settle.hpp>
 #include <kiln/algorithm/text/look_back.hpp>
 #include <kiln/algorithm/text/select.hpp>
+#include <kiln/core/config.hpp>
 #include <kiln/ops/draws.hpp>
 
 namespace kiln::detail {

@@ -126,7 +126,6 @@ auto subscripted_by_arrays(const node_ptr& source, const S&... subscripts) {
 } // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
-/// As in NumPy, a repeated index is updated once.
 #define KILN_UPDATE_OF_SELECTION(update, plain)                                                              \
     template <element T, operand B>                                                                          \
     void operator update(gpu_selection<T>&& chosen, const B& b) {                                            \

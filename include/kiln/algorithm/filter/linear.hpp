@@ -77,7 +77,8 @@ expr<R> sobel_pass(const expr<R>& padded, int axis, bool is_derivative) {
 } // namespace detail
 
 /// scipy.ndimage's filters. Results have the input's shape. The last argument says what lies beyond the
-/// edges; the default, kiln::symmetric, is SciPy's "reflect".
+/// edges; the default, kiln::symmetric, is SciPy's "reflect". A window's axes count with the input's, and
+/// needing more than 8 at once is a shape_error.
 /// @header{filter}
 namespace ndimage {
 
