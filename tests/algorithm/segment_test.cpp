@@ -1,6 +1,7 @@
-// Segments and sparse matrices, against plain loops.
+// Segments and sparse matrices, against plain loops and the values from tests/numpy/write_segments.py.
 
 #include "fixtures.hpp"
+#include "support/records.hpp"
 
 #include <kiln/segments.hpp>
 #include <kiln/sparse.hpp>
@@ -56,6 +57,23 @@ sparse::csr_matrix<double> poisson_matrix(int side, double slope = 0) {
         }
     }
     return sparse::from_coo(to_gpu(rows), to_gpu(columns), to_gpu(values), {side * side, side * side});
+}
+
+template <class T = double>
+gpu_array<T> from_scipy(const std::string& key) {
+    return gpu_array<T>{records("segments").at(key).upload()};
+}
+
+void expect_as_scipy(const std::string& key, const array_like auto& actual) {
+    const std::string found = differences(node_of(eval(actual)), records("segments").at(key), {32, 4, false});
+    INFO(key << ": " << found);
+    CHECK(found.empty());
+}
+
+void expect_parts(const std::string& name, const sparse::csr_matrix<double>& actual) {
+    expect_as_scipy(name + "/offsets", actual.offsets());
+    expect_as_scipy(name + "/columns", actual.columns());
+    expect_as_scipy(name + "/values", actual.values());
 }
 
 } // namespace
@@ -215,4 +233,53 @@ TEST_CASE("conjugate gradients report that they did not converge", "[broad]") {
     CHECK_FALSE(sparse::cg(poisson_matrix(12), b * NAN).converged);
     CHECK_THROWS_AS(sparse::cg(poisson_matrix(3), b), shape_error);
     CHECK_THROWS_AS(sparse::cg(poisson_matrix(12), b, {.rtol = -1}), value_error);
+}
+
+TEST_CASE("segments give what NumPy's reduceat does", "[broad]") {
+    const auto values = from_scipy("values");
+    const auto offsets = from_scipy<std::int64_t>("offsets");
+    expect_as_scipy("sum", segment_sum(values, offsets));
+    expect_as_scipy("mean", segment_mean(values, offsets));
+    expect_as_scipy("min", segment_min(values, offsets));
+    expect_as_scipy("max", segment_max(values, offsets));
+    expect_as_scipy("small_sum", segment_sum(from_scipy<std::int8_t>("small"), offsets));
+    const auto length = [](auto a, auto b) { return hypot(a, b); };
+    expect_as_scipy("hypot", reduce_segments(values(all, 0), offsets, length, 0.0));
+}
+
+TEST_CASE("sparse matrices have SciPy's parts and products", "[broad]") {
+    const auto m = sparse::from_coo(from_scipy<std::int64_t>("rows"), from_scipy<std::int64_t>("columns"),
+                                    from_scipy("entries"), {13, 9});
+    const auto right = from_scipy("right");
+    expect_parts("coo", m);
+    expect_parts("transposed", transpose(m));
+    expect_parts("from_dense", sparse::from_dense(from_scipy("coo/dense")));
+    expect_as_scipy("coo/rows", m.rows());
+    expect_as_scipy("coo/dense", m.to_dense());
+    expect_as_scipy("coo/diagonal", m.diagonal());
+    expect_as_scipy("coo/times_vector", matmul(m, right(all, 0)));
+    expect_as_scipy("coo/times_matrix", matmul(m, right));
+    expect_as_scipy("coo/times_complex", matmul(m, from_scipy<std::complex<double>>("z")));
+    expect_as_scipy("coo/on_the_right", matmul(from_scipy("left"), m));
+
+    const auto loose =
+        sparse::from_csr(from_scipy<std::int64_t>("loose/offsets"), from_scipy<std::int64_t>("loose/columns"),
+                         from_scipy("loose/values"), {4, 9});
+    expect_as_scipy("loose/dense", loose.to_dense());
+    expect_as_scipy("loose/diagonal", loose.diagonal());
+    expect_as_scipy("loose/times_vector", matmul(loose, right(all, 0)));
+}
+
+TEST_CASE("conjugate gradients take SciPy's steps", "[broad]") {
+    using number = std::complex<double>;
+    const auto m = sparse::from_dense(from_scipy<number>("cg/matrix"));
+    const auto b = from_scipy<number>("cg/b");
+    const auto expect = [](const std::string& name, const sparse::cg_result<number>& found) {
+        expect_as_scipy(name + "/x", found.x);
+        CHECK(found.iterations == from_scipy<std::int64_t>(name + "/iterations").item());
+        CHECK(found.converged == from_scipy<bool>(name + "/converged").item());
+    };
+    expect("cg/cut_short", sparse::cg(m, b, {.max_iterations = 3}));
+    expect("cg/guessed", sparse::cg(m, b, from_scipy<number>("cg/guess"), {.rtol = 0, .atol = 0.1}));
+    expect("cg/scaled", sparse::cg(m, b, {.rtol = 1e-4, .preconditioner = sparse::preconditioner::diagonal}));
 }
