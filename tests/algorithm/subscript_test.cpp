@@ -186,6 +186,24 @@ TEST_CASE("interpolation, differences and covariances are NumPy's", "[broad]") {
     CHECK_REFUSED(shape_error, "one length", interp(a, a(0, 0), spoiled));
 }
 
+TEST_CASE("an infinity stays in its own part of a number, and spreads along a line as in NumPy") {
+    using number = std::complex<double>;
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    const double nan = std::nan("");
+    CHECK_ELEMENTS(
+        interp(iota<double>(3) + 0.5, iota<double>(4), to_gpu<double>({infinity, 1, -infinity, -infinity})),
+        infinity, -infinity, -infinity);
+    CHECK_ELEMENTS(interp(iota<double>(2) + 0.5, iota<double>(3),
+                          to_gpu<number>({{infinity, 1}, {3, 3}, {5, -infinity}})),
+                   number{infinity, 2}, number{4, -infinity});
+
+    const gpu_array mended =
+        nan_to_num(to_gpu<number>({{1, infinity}, {-0.0, nan}, {nan, -0.0}}), 2, infinity);
+    CHECK_ELEMENTS(mended, number{1, infinity}, number{0, 2}, number{2, 0});
+    CHECK_ELEMENTS(signbit(real(mended)), false, true, false);
+    CHECK_ELEMENTS(signbit(imag(mended)), false, false, true);
+}
+
 TEST_CASE("choice draws in proportion to the weights", "[broad]") {
     constexpr int draws = 40'000;
     const std::vector<double> weights{0, 1, 5, 0, 2, 0};

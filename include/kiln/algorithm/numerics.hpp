@@ -37,6 +37,17 @@ inline int axis_of_gradient(const shape& extents, axis_or_flat axis) {
     return along;
 }
 
+/// A function of real numbers, on them or on each part of complex ones.
+template <class T>
+expr<T> on_each_part(auto function, const expr<T>& first, const auto&... more) {
+    if constexpr (complex_number<T>) {
+        return detail::apply<ops::from_parts>(expr<T>{function(kiln::real(first), kiln::real(more)...)},
+                                              expr<T>{function(kiln::imag(first), kiln::imag(more)...)});
+    } else {
+        return function(first, more...);
+    }
+}
+
 template <class T>
 expr<T> as_variables(const expr<T>& x) {
     if (x.rank() > 2) {
@@ -67,9 +78,14 @@ auto interp(const X& x, const P& places, const V& values) {
     const detail::index_expr next = kiln::searchsorted(known, at, side::right);
     const expr<real> start = kiln::take(known, next - 1, clamp), stop = kiln::take(known, next, clamp);
     const expr<wide> first = kiln::take(values, next - 1, clamp), last = kiln::take(values, next, clamp);
-    const expr<wide> between = (last - first) / (stop - start) * (at - start) + first;
-    const expr<bool> is_level = start == stop || at == start || first == last;
-    return astype<T>(kiln::where(kiln::isnan(at), at, kiln::where(is_level, first, between)));
+    const auto on_line = [&](const expr<real>& left, const expr<real>& right) {
+        const expr<real> slope = (right - left) / (stop - start), from_left = slope * (at - start) + left;
+        // Only the finite end gives a number beside an infinity.
+        const expr<real> between =
+            kiln::where(kiln::isnan(from_left), slope * (at - stop) + right, from_left);
+        return kiln::where(start == stop || at == start || left == right, left, between);
+    };
+    return astype<T>(kiln::where(kiln::isnan(at), at, detail::on_each_part(on_line, first, last)));
 }
 
 /// Replaces NaN and the infinities, in both parts of a complex number. The defaults are 0 and the type's
@@ -85,7 +101,7 @@ auto nan_to_num(const A& x, double for_nan = 0, std::optional<double> for_infini
         const auto mended = [&](const auto& part) {
             return kiln::nan_to_num(part, for_nan, for_infinity, for_negative_infinity);
         };
-        return mended(kiln::real(x)) + mended(kiln::imag(x)) * T{0, 1};
+        return detail::on_each_part(mended, expr<T>{x});
     } else {
         const auto largest = static_cast<double>(+std::numeric_limits<T>::max());
         const auto end = kiln::where(x > 0, expr<T>{for_infinity.value_or(largest)},

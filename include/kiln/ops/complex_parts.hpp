@@ -27,6 +27,15 @@ struct imag {
     }
 };
 
+/// Of the operands' real parts. `a + b * i` would spread an infinity as NaN, and lose the sign of a zero.
+struct from_parts {
+    static constexpr definition is{"from_parts", type_rule::promoted, cost{1}, {.complex = "{a.re, b.re}"}};
+    template <class T>
+    static T host(T a, T b) {
+        return {a.real(), b.real()};
+    }
+};
+
 struct conj {
     static constexpr definition is{
         "conj", type_rule::numeric, cost{1}, {.real = "a", .complex = "{a.re, -a.im}"}};
