@@ -222,6 +222,23 @@ TEST_CASE("conjugate gradients find a known solution", "[broad]") {
     CHECK(sparse::cg(m, b * 0).converged);
 }
 
+TEST_CASE("conjugate gradients take the same steps for a right-hand side of any size", "[broad]") {
+    const auto m = sparse::from_dense(astype<float>(poisson_matrix(6).to_dense()));
+    const auto solution = to_gpu(scrambled<float>(36, -9, 9));
+    const gpu_array b = sum(m.to_dense() * solution, 1);
+    const std::int64_t usual = sparse::cg(m, b).iterations;
+    for (const float size : {0x1p-100F, 0x1p100F}) {
+        const auto found = sparse::cg(m, b * size);
+        CHECK(found.converged);
+        CHECK(found.iterations == usual);
+        CHECK(max(abs(found.x / size - solution)).item() < 1e-2);
+    }
+    const auto nothing = sparse::cg(m, b * 0, solution);
+    CHECK(nothing.converged);
+    CHECK(nothing.iterations == 0);
+    CHECK(all_of(nothing.x == 0).item());
+}
+
 TEST_CASE("conjugate gradients report that they did not converge", "[broad]") {
     const auto b = ones<double>({144});
     const auto cut_short = sparse::cg(poisson_matrix(12), b, {.max_iterations = 3});

@@ -51,10 +51,15 @@ public:
                                       const sparse::cg_options& options) {
         conjugate_gradients state;
         const bool is_scaled = options.preconditioner == sparse::preconditioner::diagonal;
+        // The squares of a tiny or a huge b would leave the type's range. A power of two changes no digit.
+        const gpu_array<real> length = kiln::norm(b);
+        const expr<real> unit = kiln::ldexp(expr<real>{0.5}, kiln::frexp(length).second);
         state.x_ = std::move(start);
-        state.residual_ = b - matmul(m, state.x_);
+        // With no length there is no relative tolerance to meet, and the solution is known.
+        state.x_ = where(length == 0, 0, state.x_ / unit);
+        state.residual_ = b / unit - matmul(m, state.x_);
         if (is_scaled) state.scale_ = 1 / astype<real>(kiln::real(m.diagonal()));
-        state.bound_ = kiln::square(maximum(options.rtol * kiln::norm(b), options.atol));
+        state.bound_ = kiln::square(maximum(options.rtol * (length / unit), options.atol / unit));
         state.direction_ = state.scaled_residual();
         std::tie(state.weight_, state.squares_) = state.totals();
 
@@ -66,6 +71,7 @@ public:
                 state.iterate(m);
         }
         const bool has_converged = (state.squares_ <= state.bound_ && kiln::isfinite(state.squares_)).item();
+        state.x_ *= unit;
         return {std::move(state.x_), has_converged, state.iterations_.item()};
     }
 
