@@ -437,6 +437,26 @@ TEST_CASE("a deferred error names its statement, and spares those that do not de
     CHECK(large(0).item() == 1);
 }
 
+TEST_CASE("a deferred error does not reach later reductions through the stream's scratch") {
+    constexpr std::int64_t size = 1 << 20;
+    auto large = zeros<float>({size}), total = zeros<float>({});
+    const auto terms = ones<float>({size});
+    total = sum(terms);
+    {
+        const tight_pool no_room{0};
+        const batch_scope batch;
+        large = flip(large) + 1;
+        large(0) = sum(terms);
+    }
+    CHECK_REFUSED(out_of_memory, "statement 1 of the batch", large(0).item());
+    {
+        const batch_scope batch;
+        total = sum(terms);
+    }
+    CHECK(total.item() == float{size});
+    CHECK(sum(terms).item() == float{size});
+}
+
 TEST_CASE("a fused group that does not compile is run apart, and only the culprit fails") {
     if (!is_on_gpu()) return;
     const auto broken = elementwise<int(int)>("broken", "(int x) { return x +; }");

@@ -62,9 +62,10 @@ struct storage {
         return context->fences.has_seen_failure.load(std::memory_order_acquire);
     }
 
-    /// These three need the lock. Null if no queued work has left it unwritten.
+    /// These four need the lock. Null if no queued work has left it unwritten.
     [[gnu::cold]] error_ptr why_unwritten() {
-        if (error_ptr failure = last_write ? last_write->failure() : nullptr; failure && failure != thrown_)
+        if (error_ptr failure = last_write ? last_write->failure() : nullptr;
+            failure && failure != dismissed_)
             leave_unwritten(std::move(failure));
         return unwritten_ && !unwritten_->is_settled() ? unwritten_ : nullptr;
     }
@@ -74,14 +75,19 @@ struct storage {
         context->fences.has_seen_failure = true;
     }
 
-    /// Each array throws once. Its elements are unspecified from then on, as after any failed statement.
-    void throw_if_unwritten() {
-        if (!may_be_unwritten() || batching.is_draining || !why_unwritten()) return;
-        thrown_ = last_write ? last_write->failure() : nullptr;
-        std::exchange(unwritten_, {})->throw_from_array();
+    /// From now on it counts as written. Returns why it did not.
+    [[gnu::cold]] error_ptr dismiss_failure() {
+        dismissed_ = last_write ? last_write->failure() : nullptr;
+        return std::exchange(unwritten_, {});
     }
 
-    void forget_failures() noexcept { unwritten_ = thrown_ = nullptr; }
+    /// Each array throws once. Its elements are unspecified from then on, as after any failed statement.
+    void throw_if_unwritten() {
+        if (may_be_unwritten() && !batching.is_draining && why_unwritten())
+            dismiss_failure()->throw_from_array();
+    }
+
+    void forget_failures() noexcept { unwritten_ = dismissed_ = nullptr; }
 
     /// For foreign memory that goes back to its owner although it may still be shared. Any later work on it
     /// is refused with that message.
@@ -125,8 +131,8 @@ private:
 
     const char* withdrawal_ = nullptr;
     error_ptr unwritten_;
-    /// The failure of `last_write`, once it has been thrown.
-    error_ptr thrown_;
+    /// The failure of `last_write`, once it has been dismissed.
+    error_ptr dismissed_;
 };
 
 inline region whole(storage& memory) noexcept { return {&memory, memory.address, memory.bytes}; }

@@ -18,6 +18,11 @@ KILN_API detail::storage_ptr detail::stream_state::zeroed_scratch(std::size_t by
     if (active_recorder) return make(bytes);
     const std::lock_guard lock{scratch_mutex_};
     if (!scratch_ || scratch_->bytes < bytes) scratch_ = make(std::max<std::size_t>(bytes, 4096));
+    // It holds no results, so a failure must not pass through it to unrelated statements.
+    if (scratch_->may_be_unwritten()) {
+        const std::lock_guard history{scratch_->mutex};
+        scratch_->dismiss_failure();
+    }
     return scratch_;
 }
 
