@@ -346,6 +346,9 @@ TEST_CASE("a lambda that waits, assigns, reduces its state or leaks it is refuse
                   doing([&](auto) { add_at(y, index, 1.F, kiln::wrap); }));
     CHECK_REFUSED(unsupported, "assigns to an array",
                   doing([&](auto) { kiln::copy(std::vector<float>(4, 1), y); }));
+    const graph step = graph::record([&] { y += 1; });
+    CHECK_REFUSED(unsupported, "graph::launch: a lambda of for_loop launches",
+                  doing([&](auto) { step.launch(); }));
     CHECK_REFUSED(unsupported, "stores", doing([](auto v) { cumsum(v); }));
     CHECK_REFUSED(unsupported, "reduces over its state", with([](auto v) { return v - mean(v); }));
     CHECK_REFUSED(unsupported, "slices", with([](auto v) { return flip(v); }));

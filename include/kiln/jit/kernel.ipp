@@ -25,9 +25,7 @@ KILN_API void kernel::queue(const launch_config& config, std::span<detail::kerne
         may_use_raw_pointers = may_use_raw_pointers || each.may_hold_pointer;
     }
 
-    if (detail::active_tracing)
-        detail::active_tracing->refuse(name(),
-                                       "launches a kernel, but is called only once, to build a formula");
+    detail::refuse_launch_while_tracing(name());
     detail::pending_read::complete_all();
 
     // A stream would keep such a kernel in its place, so a graph must too.

@@ -47,6 +47,7 @@ KILN_API void graph::launch() const {
     if (!state_) return;
     detail::context_state& where = *state_->context;
     where.native.require_same_process();
+    detail::refuse_launch_while_tracing("graph::launch");
     detail::pending_read::complete_all();
     const std::lock_guard lock{state_->mutex};
     for (const auto& each : state_->prologues) each->run();

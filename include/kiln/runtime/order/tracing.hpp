@@ -74,6 +74,11 @@ inline void refuse_write_while_tracing(std::string_view operation, const storage
                  "and assign the result");
 }
 
+inline void refuse_launch_while_tracing(std::string_view operation) {
+    if (active_tracing)
+        active_tracing->refuse(operation, "launches a kernel, but is called only once, to build a formula");
+}
+
 [[noreturn, gnu::cold]] inline void refuse_traced_value(std::string_view operation, std::uint64_t number) {
     if (const tracing* open = tracing::find(number)) {
         open->refuse(operation, "assigns, stores or reads a value that depends on its state, which has no "
