@@ -113,20 +113,14 @@ private:
         return true;
     }
 
-    static error_ptr failure_of(const node& array) {
-        storage& memory = *storage_of(array);
-        if (!memory.may_be_unwritten()) return nullptr;
-        const std::lock_guard lock{memory.mutex};
-        return memory.why_unwritten();
-    }
-
+    /// Of the failures that are known by now. `locked_accesses` passes on those that come to light later.
     static error_ptr failure_read_by(const fused_group& group) {
         for (const queued_statement& each : group.members) {
-            // Asking moves a failure from the array's last write, which is about to be replaced, to the
-            // array.
-            failure_of(*each.target);
             for (const queued_statement::read& read : each.reads) {
-                if (error_ptr cause = failure_of(*read.array)) return cause;
+                storage& memory = *storage_of(*read.array);
+                if (!memory.may_be_unwritten()) continue;
+                const std::lock_guard lock{memory.mutex};
+                if (error_ptr cause = memory.why_unwritten()) return cause;
             }
         }
         return nullptr;

@@ -99,6 +99,7 @@ private:
     }
 
     /// Ordering may itself have made held launches, and a batch's statement cannot throw their failure.
+    /// Asking also moves a target's failure off its last write, which is about to be replaced.
     [[gnu::cold]] void pass_on_failures() const {
         for (const access& source : held_) {
             const error_ptr cause = source.memory->why_unwritten();
