@@ -115,6 +115,8 @@ public:
         return text;
     }
 
+    std::string read_rest() { return read_up_to(remaining()); }
+
 private:
     std::size_t size_ = 0;
     std::size_t position_ = 0;

@@ -80,7 +80,6 @@ public:
 
     KILN_DRIVER_FUNCTION(error_name, cuGetErrorName, 6000);
     KILN_DRIVER_FUNCTION(error_string, cuGetErrorString, 6000);
-    KILN_DRIVER_FUNCTION(init, cuInit, 2000);
     KILN_DRIVER_FUNCTION(driver_version, cuDriverGetVersion, 2020);
 
     KILN_DRIVER_FUNCTION(device_count, cuDeviceGetCount, 2000);

@@ -5,7 +5,7 @@
 #include <kiln/exec/evaluate.hpp>
 #include <kiln/io/diagnose.hpp>
 #include <kiln/jit/stored_compiler.hpp>
-#include <kiln/runtime/order/recording.hpp>
+#include <kiln/runtime/order/tracing.hpp>
 
 namespace kiln {
 namespace detail {
@@ -15,8 +15,7 @@ inline std::string describe_driver() {
     if (!driver)
         return "no NVIDIA driver or GPU; to use one, install driver 525 or newer, and try nvidia-smi";
     driver->require_same_process();
-    int version = 0;
-    driver->check(driver->driver_version(&version), "reading the driver's version");
+    const int version = driver->version();
     std::string text = fmt::format("for CUDA {}.{}", version / 1000, version % 1000 / 10);
     for (int ordinal = 0; ordinal < device::count(); ++ordinal) {
         const device gpu = device::cuda(ordinal);
@@ -29,9 +28,8 @@ inline std::string describe_driver() {
 
 inline std::string describe_nvrtc() {
     const device chosen = context::current().device();
-    const device_attributes has = chosen.attributes();
     const compiler nvrtc = chosen.is_host() ? compiler{90, CUDA_VERSION / 1000}
-                                            : compiler{10 * has.compute_major + has.compute_minor,
+                                            : compiler{architecture_of(chosen.attributes()),
                                                        cuda_driver::instance()->major_version()};
     // Loading it does not prove that it finds its builtins.
     nvrtc.compile(R"(extern "C" __global__ void nothing() {})", {});

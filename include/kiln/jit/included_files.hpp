@@ -99,7 +99,7 @@ private:
         own_names_.insert(name);
         if (!seen_.emplace(status.st_dev, status.st_ino).second) return;
         input_file header{"kernel_module", path};
-        const std::string text = header.read_up_to(header.remaining());
+        const std::string text = header.read_rest();
         digest_ += fmt::format("file {} {:016x} {}\n", text.size(), stable_hash(text), name);
         scan(text, folder_of(path));
     }

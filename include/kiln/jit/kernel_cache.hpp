@@ -39,9 +39,8 @@ public:
     };
 
     explicit kernel_cache(context_state& owner)
-        : compiler(10 * owner.attributes.compute_major + owner.attributes.compute_minor,
-                   owner.native.driver->major_version()),
-          context_(owner) {}
+        : compiler(architecture_of(owner.attributes), owner.native.driver->major_version()), context_(owner) {
+    }
 
     stored_compiler compiler;
 

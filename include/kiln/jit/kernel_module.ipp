@@ -51,8 +51,8 @@ KILN_API kernel_module kernel_module::from_file(const std::string& path,
                                                 const std::vector<std::string>& options,
                                                 const module_extras& extras) {
     detail::input_file source{"kernel_module::from_file", path};
-    return kernel_module{detail::compile_module(
-        {path, source.read_up_to(source.remaining()), options, extras.headers, extras.templates})};
+    return kernel_module{
+        detail::compile_module({path, source.read_rest(), options, extras.headers, extras.templates})};
 }
 
 KILN_API kernel_module kernel_module::load(std::string_view binary) {
@@ -90,7 +90,7 @@ KILN_API kernel_module::part kernel_module::part::from_file(const std::string& p
                                                             const std::vector<std::string>& options,
                                                             const module_extras& extras) {
     detail::input_file file{"kernel_module::part::from_file", path};
-    const std::string contents = file.read_up_to(file.remaining());
+    const std::string contents = file.read_rest();
     for (const char* ending : {".cubin", ".ptx", ".fatbin", ".o", ".a"}) {
         if (path.ends_with(ending)) return load(path, contents);
     }

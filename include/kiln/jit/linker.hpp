@@ -105,7 +105,7 @@ private:
         lacks_device_runtime_ = path.empty();
         if (path.empty()) return;
         input_file library{"kernel_module", path};
-        add(device_runtime_.emplace(path, library.read_up_to(library.remaining())));
+        add(device_runtime_.emplace(path, library.read_rest()));
     }
 
     std::string complete() {

@@ -56,8 +56,7 @@ inline std::string status_text(std::span<const std::string_view> names, int stat
 template <class Library>
 const Library& library_for(const context_state& gpu) {
     static const int driver_major = gpu.native.driver->major_version();
-    if (newest_toolkit_for(10 * gpu.attributes.compute_major + gpu.attributes.compute_minor, driver_major) <
-        driver_major) {
+    if (newest_toolkit_for(architecture_of(gpu.attributes), driver_major) < driver_major) {
         static const Library for_old_gpus{12};
         return for_old_gpus;
     }

@@ -81,5 +81,10 @@ namespace detail {
 /// The device that a value of KILN_DEVICE asks for.
 device choose_device(const std::string& setting);
 
+/// 90 for compute capability 9.0.
+inline int architecture_of(const device_attributes& gpu) {
+    return 10 * gpu.compute_major + gpu.compute_minor;
+}
+
 } // namespace detail
 } // namespace kiln
