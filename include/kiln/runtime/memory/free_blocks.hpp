@@ -2,7 +2,6 @@
 
 #include <kiln/runtime/stream/fence.hpp>
 
-#include <memory>
 #include <set>
 #include <tuple>
 

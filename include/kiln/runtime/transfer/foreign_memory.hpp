@@ -3,7 +3,7 @@
 #include <kiln/runtime/memory/lingering_owners.hpp>
 #include <kiln/runtime/order/submit.hpp>
 
-#include <cstring>
+#include <array>
 #include <map>
 
 namespace kiln::detail {

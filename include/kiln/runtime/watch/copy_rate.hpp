@@ -1,9 +1,9 @@
 #pragma once
 
+#include <kiln/core/chrono.hpp>
 #include <kiln/core/parallel.hpp>
 #include <kiln/runtime/order/context_state.hpp>
 
-#include <chrono>
 #include <cstring>
 
 namespace kiln::detail {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <kiln/core/call_site.hpp>
+#include <kiln/core/chrono.hpp>
 #include <kiln/runtime/device/device.hpp>
 
-#include <chrono>
 #include <deque>
 #include <memory>
 #include <string>

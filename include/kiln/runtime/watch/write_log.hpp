@@ -1,9 +1,9 @@
 #pragma once
 
+#include <kiln/core/dtype.hpp>
 #include <kiln/core/layout.hpp>
 #include <kiln/runtime/device/watching.hpp>
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 #include <vector>
