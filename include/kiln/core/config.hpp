@@ -9,8 +9,8 @@
 #endif
 
 // GNU ld and gold refuse a symbol that is thread-local in one file and not in another, and print its name. It
-// is hidden, so each shared library makes its own choice. NOLINTBEGIN(misc-definitions-in-headers): it is
-// weak.
+// is hidden, so each shared library makes its own choice.
+// NOLINTBEGIN(misc-definitions-in-headers): it is weak.
 extern "C" {
 #ifdef KILN_COMPILED
 [[gnu::weak, gnu::visibility("hidden")]] char some_files_have_KILN_COMPILED_and_some_do_not;

@@ -84,8 +84,8 @@ public:
         }
         throw compile_error(
             fmt::format("NVRTC, which compiles kiln's kernels, was not found. Install the CUDA Toolkit {0} "
-                        "or its package "
-                        "cuda-nvrtc, or set KILN_NVRTC to the path of libnvrtc.so.{0}. Tried:{1}",
+                        "or its package cuda-nvrtc, or set KILN_NVRTC to the path of libnvrtc.so.{0}. "
+                        "Tried:{1}",
                         newest_major, attempts));
     }
 

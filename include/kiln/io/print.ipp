@@ -27,7 +27,7 @@ public:
         download(shown, bytes_.data());
     }
 
-    /// Calls `visit` with a vector of the elements, widened to bool, int64, uint64, double or
+    /// Calls `visitor` with a vector of the elements, widened to bool, int64, uint64, double or
     /// complex<double>.
     template <std::size_t Index = 0, class Visit>
     std::vector<std::string> visit(Visit visitor) const {

@@ -6,7 +6,7 @@ namespace kiln {
 enum class wait {
     /// Returns soonest, and keeps a core busy.
     spin,
-    /// Leaves the core free, and may return up to a millisecond late.
+    /// Leaves the core free, and may return a millisecond late, or after a long wait up to 5 ms.
     sleep
 };
 

@@ -271,9 +271,7 @@ private:
         const bool is_limited = stats_.limit != pool_stats{}.limit;
         throw out_of_memory(fmt::format(
             "out of {} memory{}: {} bytes requested, with {} in use, {} cached and {} free{}; drop some "
-            "arrays "
-            "or "
-            "work in smaller pieces",
+            "arrays or work in smaller pieces",
             kind() == memory_kind::device ? "GPU" : "host", allocator_ ? " in the pool's allocator" : "",
             wanted, stats_.in_use, stats_.cached, source_.free_bytes(),
             is_limited ? fmt::format(", under a limit of {}", stats_.limit) : ""));
