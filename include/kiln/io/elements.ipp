@@ -3,6 +3,8 @@
 #include <kiln/array/transfer.ipp>
 #include <kiln/io/elements.hpp>
 
+#include <cstring>
+
 namespace kiln::detail {
 
 /// Makes a file's elements valid values of this machine.

@@ -4,6 +4,8 @@
 #include <kiln/io/number_format.hpp>
 #include <kiln/io/print.hpp>
 
+#include <cstring>
+
 namespace kiln::detail {
 
 /// The elements that get printed, on the host.

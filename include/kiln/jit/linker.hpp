@@ -3,6 +3,8 @@
 #include <kiln/jit/module_binary.hpp>
 #include <kiln/runtime/order/context_state.hpp>
 
+#include <cstring>
+
 namespace kiln::detail {
 
 /// Relocatable device code.
