@@ -110,6 +110,22 @@ TEST_CASE("the host device needs a host function, and leaves the target alone wi
     CHECK_ELEMENTS(a, 0, 1, 2);
 }
 
+TEST_CASE("a host function that throws in a reduction leaves nothing behind for the next") {
+    const stream_scope on_host{stream{context{device::host()}}};
+    const auto picky_max =
+        elementwise<int(int, int)>("picky_max", "(int a, int b) { return max(a, b); }", [](int a, int b) {
+            if (a == 1500 || b == 1500) throw value_error("not that one");
+            return std::max(a, b);
+        });
+    const auto rows = counting({2, 2000});
+    const auto small = counting({2, 3});
+    CHECK_REFUSED(value_error, "not that one", sum(picky_max(rows, 0)).item());
+    CHECK(sum(small).item() == 15);
+    CHECK_REFUSED(value_error, "not that one",
+                  (rows - reduce(rows, picky_max, 0, {1}, keepdims)).to_vector());
+    CHECK_ELEMENTS(small - max(small, {1}, keepdims), -2, -1, 0, -2, -1, 0);
+}
+
 TEST_CASE("a mistake in the source is reported with the function's own name and line", "[gpu]") {
     const auto broken = elementwise<int(int)>("broken", "(int a) {\n return a + missing; }");
     const std::string log = message_of<compile_error>([&] { broken(counting({3})).to_vector(); });

@@ -20,6 +20,7 @@ public:
 
     void prepare(const program& code) {
         code_ = &code;
+        tree_.clear();
         row_length_ = code.row_length();
         const std::int64_t points =
             row_length_ * std::min(rows_per_block(code), code.kept_size() * code.reduced_size());

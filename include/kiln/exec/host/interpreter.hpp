@@ -43,6 +43,7 @@ private:
                           [&](std::int64_t first, std::int64_t count) {
                               const per_thread_level<workspace> mine;
                               mine->values.prepare(code_);
+                              for (state_tree& each : mine->trees) each.clear();
                               for (std::int64_t task = first; task < first + count; ++task) work(*mine, task);
                           });
     }

@@ -12,6 +12,12 @@ public:
         std::array<std::byte, reduction::max_state_bytes> bytes;
     };
 
+    /// A tree that is used again needs this first, since a user's function may have thrown midway.
+    void clear() {
+        depth_ = 0;
+        added_ = 0;
+    }
+
     void add(const reduction& function, const state& next) {
         stack_[depth_++] = next;
         for (std::uint64_t carries = added_++; (carries & 1U) != 0; carries >>= 1U) merge_top(function);
@@ -43,8 +49,7 @@ public:
     /// Both leave the tree empty.
     state total(const reduction& function) {
         while (depth_ > 1) merge_top(function);
-        depth_ = 0;
-        added_ = 0;
+        clear();
         return stack_[0];
     }
     void finish(const reduction& function, std::int64_t count, double option, void* result) {
