@@ -5,6 +5,7 @@
 #include <kiln/windows.hpp>
 
 #include <random>
+#include <thread>
 
 using namespace kiln;
 using namespace testing;
@@ -259,4 +260,13 @@ TEST_CASE("random stencils give the bits of the general schedule") {
         INFO("round " << round);
         CHECK((formula.to_vector() == general));
     }
+}
+
+TEST_CASE("a thread's first work on the host device may be an algorithm over a stored stencil") {
+    const stream_scope on_host{stream{context{device::host()}}};
+    const auto u = ones<float>({512, 512});
+    const auto around = roll(u, 1, 0) + roll(u, -1, 0) + roll(u, 1, 1) + roll(u, -1, 1) + u;
+    float total = 0;
+    std::thread{[&] { total = cumsum(ravel(around), 0)(9).item(); }}.join();
+    CHECK(total == 50);
 }
