@@ -135,6 +135,14 @@ TEST_CASE("expressions that outlive writes", "[.stale]") {
     eval(roll(meant, 1));
     add_at(u, kiln::arange(8), u * 2);
     AT("scanned", cumsum(doubled));
+
+    auto grid = testing::counting<float>({8, 8});
+    const auto no_columns = grid(slice{1, 5}, slice{2, 2});
+    const auto of_all = grid + 1, of_none = no_columns + 1;
+    no_columns = 0;
+    eval(of_all);
+    grid = 0;
+    eval(of_none);
 }
 
 TEST_CASE("KILN_CHECK=stale warns once for each pair of lines, and only of elements that were written") {

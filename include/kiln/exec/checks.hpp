@@ -28,7 +28,7 @@ inline void for_each_term(std::vector<const node*> waiting, auto visit) {
         if (term.birth.is_live) return false;
         for (const node* operand : term.inputs()) {
             storage* memory = storage_of(*operand);
-            if (!memory || !term.birth.site) continue;
+            if (!memory || operand->size == 0 || !term.birth.site) continue;
             const call_site* written = write_log::shared().find_since(
                 memory->history, term.birth.time, [&](const write_log::part& part) {
                     return may_overlap(operand->extents, elements_of(*operand), part.extents,
@@ -38,12 +38,11 @@ inline void for_each_term(std::vector<const node*> waiting, auto visit) {
             static auto* const reported = new std::set<std::pair<const call_site*, const call_site*>>;
             const std::lock_guard lock{mutex};
             if (!written || !reported->emplace(written, users_line()).second) continue;
-            fmt::print(
-                stderr,
-                "kiln: {}: this evaluates an expression from {}, but an array in it has been written since, "
-                "at {}. It "
-                "reads the new elements; eval it before the write to keep the old, or mark it with .live()\n",
-                users_line()->text(), term.birth.site->text(), written->text());
+            fmt::print(stderr,
+                       "kiln: {}: this evaluates an expression from {}, but an array in it has been written "
+                       "since, at {}. It reads the new elements; eval it before the write to keep the old, "
+                       "or mark it with .live()\n",
+                       users_line()->text(), term.birth.site->text(), written->text());
         }
         return true;
     });
@@ -52,7 +51,7 @@ inline void for_each_term(std::vector<const node*> waiting, auto visit) {
 [[gnu::cold]] inline void log_writes(std::span<const assignment> statement,
                                      const std::vector<const node*>& values) {
     for (const assignment& each : statement) {
-        if (const storage* memory = storage_of(*each.target))
+        if (const storage* memory = storage_of(*each.target); memory && each.target->size > 0)
             write_log::shared().note(memory->history, {{each.target->extents, elements_of(*each.target).place,
                                                         each.target->type}});
     }
