@@ -65,11 +65,8 @@ struct convert {
 /// The same bits, as a type of the same size.
 template <class To>
 struct bit_cast {
-    static constexpr std::array<std::string_view, dtype_count> names{
-        "as_bool",     "as_uint8",   "as_uint16",  "as_uint32",    "as_uint64",
-        "as_int8",     "as_int16",   "as_int32",   "as_int64",     "as_float16",
-        "as_bfloat16", "as_float32", "as_float64", "as_complex64", "as_complex128"};
-    static constexpr definition is{names[static_cast<std::size_t>(dtype_of<To>)],
+    static constexpr typed_name name{"as_", dtype_of<To>};
+    static constexpr definition is{name.text(),
                                    type_rule::promoted,
                                    cost{0},
                                    {.any = "$R same; memcpy(&same, &a, sizeof a); return same;"}};

@@ -61,6 +61,22 @@ struct definition {
     operation_kind kind = operation_kind::general;
 };
 
+/// A prefix and a type's name, for operations that differ only in their result: a fingerprint leaves that
+/// out.
+class typed_name {
+public:
+    constexpr typed_name(std::string_view prefix, dtype type) {
+        for (const char letter : prefix) letters_[length_++] = letter;
+        for (const char letter : name_of(type)) letters_[length_++] = letter;
+    }
+
+    constexpr std::string_view text() const { return {letters_.data(), length_}; }
+
+private:
+    std::array<char, 24> letters_{};
+    std::size_t length_ = 0;
+};
+
 template <class T>
 using widened = std::conditional_t<narrow<T>, float, T>;
 

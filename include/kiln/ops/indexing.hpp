@@ -16,15 +16,9 @@ const T* elements_at(std::uint64_t address) {
 /// The element at an offset from an address.
 template <class T>
 struct take {
-    static constexpr std::array<std::string_view, dtype_count> names{
-        "take_bool",     "take_uint8",   "take_uint16",  "take_uint32",    "take_uint64",
-        "take_int8",     "take_int16",   "take_int32",   "take_int64",     "take_float16",
-        "take_bfloat16", "take_float32", "take_float64", "take_complex64", "take_complex128"};
-    static constexpr definition is{names[static_cast<std::size_t>(dtype_of<T>)],
-                                   type_rule::promoted,
-                                   cost{4},
-                                   {.any = "((const $R*)a)[b]"},
-                                   operation_kind::gather};
+    static constexpr typed_name name{"take_", dtype_of<T>};
+    static constexpr definition is{
+        name.text(), type_rule::promoted, cost{4}, {.any = "((const $R*)a)[b]"}, operation_kind::gather};
     static T host(std::uint64_t address, std::int64_t offset) { return elements_at<T>(address)[offset]; }
 };
 
