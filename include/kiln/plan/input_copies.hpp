@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/plan/collapse.hpp>
+#include <kiln/plan/executor.hpp>
 #include <kiln/plan/overlap.hpp>
 
 namespace kiln::detail {

@@ -3,6 +3,7 @@
 #include <kiln/plan/assignment.hpp>
 #include <kiln/plan/collapse.hpp>
 #include <kiln/plan/contraction.hpp>
+#include <kiln/plan/executor.hpp>
 #include <kiln/plan/fed_pass.hpp>
 #include <kiln/plan/input_copies.hpp>
 #include <kiln/plan/lowering.hpp>

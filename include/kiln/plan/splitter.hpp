@@ -3,6 +3,7 @@
 #include <kiln/core/callback.hpp>
 #include <kiln/core/hash.hpp>
 #include <kiln/plan/compound.hpp>
+#include <kiln/plan/executor.hpp>
 
 #include <unordered_map>
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <kiln/ops/reductions.hpp>
+#include <kiln/plan/executor.hpp>
 #include <kiln/plan/index_map.hpp>
-#include <kiln/plan/program.hpp>
 
 // What rules look for. Equal terms are one node by then, and the nodes hold float or double.
 

@@ -2,6 +2,7 @@
 
 #include <kiln/plan/collapse.hpp>
 #include <kiln/plan/contraction.hpp>
+#include <kiln/plan/executor.hpp>
 
 namespace kiln::detail {
 

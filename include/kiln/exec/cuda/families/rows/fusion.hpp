@@ -2,6 +2,7 @@
 
 #include <kiln/exec/cuda/kernel/fold_levels.hpp>
 #include <kiln/exec/cuda/kernel/limits.hpp>
+#include <kiln/plan/executor.hpp>
 #include <kiln/plan/fold_then_map.hpp>
 #include <kiln/plan/splitter.hpp>
 
