@@ -129,16 +129,4 @@ inline constexpr operation operation_for{
     .cost = Op::is.cost,
     .kind = Op::is.kind};
 
-namespace reductions {
-
-template <class T>
-struct defaults {
-    using parameter = T;
-    static constexpr bool takes_position = false;
-    static constexpr bool needs_elements = false;
-    static constexpr bool combines_lifted = false;
-    static constexpr const operation* uses = nullptr;
-};
-
-} // namespace reductions
 } // namespace kiln::detail

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <kiln/ops/arithmetic.hpp>
+#include <kiln/ops/reduction_definition.hpp>
 
 #include <algorithm>
 
 // Reductions whose plain partial results could overflow or underflow although the whole does not.
-// reductions.hpp says what a reduction consists of.
 
 namespace kiln::detail::reductions {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <kiln/ops/definition.hpp>
+#include <kiln/ops/reduction_definition.hpp>
 
 #include <algorithm>
 
