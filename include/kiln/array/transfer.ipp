@@ -10,10 +10,6 @@
 
 namespace kiln::detail {
 
-inline std::size_t bytes_in(const node& value) {
-    return static_cast<std::size_t>(value.size) * bytes_of(value.type);
-}
-
 inline axis_values checked_strides(std::string_view operation, const void* first, const shape& extents,
                                    const strides& steps) {
     if (steps.rank() != extents.rank()) {

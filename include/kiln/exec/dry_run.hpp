@@ -94,10 +94,9 @@ private:
                            std::exchange(stored_, {}));
     }
 
-    static std::int64_t bytes_in(std::span<const node* const> arrays) {
+    static std::int64_t total_bytes(std::span<const node* const> arrays) {
         std::int64_t total = 0;
-        for (const node* each : arrays)
-            total += each ? each->size * static_cast<std::int64_t>(bytes_of(each->type)) : 0;
+        for (const node* each : arrays) total += each ? static_cast<std::int64_t>(bytes_in(*each)) : 0;
         return total;
     }
 
@@ -118,11 +117,11 @@ private:
         std::string shapes;
         for (const node* each : operands)
             shapes += (shapes.empty() ? "" : " and ") + to_string(each->extents);
-        launches.push_back(
-            {{std::string{call.library}, {}, {}},
-             fmt::format("from {} to {}", shapes, to_string(result.extents)),
-             {},
-             brief_of(call.library, result.extents, bytes_in(operands) + bytes_in(std::array{&result}))});
+        launches.push_back({{std::string{call.library}, {}, {}},
+                            fmt::format("from {} to {}", shapes, to_string(result.extents)),
+                            {},
+                            brief_of(call.library, result.extents,
+                                     total_bytes(operands) + total_bytes(std::array{&result}))});
     }
 
     void run_pass(const fed_pass& pass, const program& code, std::span<const node* const> results) override {
@@ -131,7 +130,7 @@ private:
                             fmt::format("over {}, in order along {} elements, storing {} of its results",
                                         to_string(code.extents), code.reduced_size(), stored),
                             {},
-                            brief_of(pass.name, code.extents, traffic_of(code) + bytes_in(results))});
+                            brief_of(pass.name, code.extents, traffic_of(code) + total_bytes(results))});
     }
 
     std::string stored_;

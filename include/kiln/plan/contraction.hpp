@@ -8,18 +8,6 @@
 
 namespace kiln::detail {
 
-/// A program's innermost reductions, as the folds that they are or that its reduced outputs amount to.
-inline void for_each_inner_fold(const program& code, auto visit) {
-    if (code.has_rows()) {
-        for (const step& each : code.steps) {
-            if (each.fold) visit(each);
-        }
-    } else {
-        for (const output& each : code.outputs)
-            visit(step{nullptr, {each.source, each.position}, each.fold, each.option});
-    }
-}
-
 /// The structure of a matrix product, with any steps and reducers: the innermost reductions run along the
 /// depth, and none of their inputs varies along both the rows and the columns. Each of the three is a set of
 /// axes, and the rest are the batch.
@@ -76,15 +64,11 @@ private:
     static constexpr std::size_t most_state_bytes = 128;
 
     bool try_inner_values(const program& code) {
+        const std::optional<value_set> found = value_set::beneath_folds(code);
+        if (!found) return false;
+        inner = *found;
         std::size_t state_bytes = 0;
-        for_each_inner_fold(code, [&](const step& each) {
-            state_bytes += each.fold->state_bytes;
-            for (const value used : each.used()) inner.insert(used);
-        });
-        inner.add_sources(code, [](value) { return false; });
-        for (std::size_t i = 0; i < code.steps.size(); ++i) {
-            if (inner.steps[i] && code.steps[i].fold) return false;
-        }
+        for_each_inner_fold(code, [&](const step& each) { state_bytes += each.fold->state_bytes; });
         return state_bytes <= most_state_bytes && std::popcount(inner.inputs) <= most_inputs &&
                inner.steps.count() <= most_steps;
     }

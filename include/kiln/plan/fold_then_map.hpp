@@ -3,6 +3,7 @@
 #include <kiln/plan/value_set.hpp>
 
 #include <optional>
+#include <utility>
 
 namespace kiln::detail {
 
@@ -18,18 +19,10 @@ struct fold_then_map {
     /// The caller must know that the outputs do not span the rows.
     static std::optional<fold_then_map> in(const program& code) {
         if (!code.has_rows() || code.is_reduction() || code.has_compound()) return std::nullopt;
-        fold_then_map found{{}, value_set::beneath(code, code.outputs)};
-        std::size_t folds = 0;
-        for (const step& each : code.steps) {
-            if (!each.fold) continue;
-            ++folds;
-            for (const value used : each.used()) found.inner.insert(used);
-        }
-        found.inner.add_sources(code, [](value) { return false; });
-        for (std::size_t i = 0; i < code.steps.size(); ++i) {
-            if (found.inner.steps[i] && code.steps[i].fold) return std::nullopt;
-        }
-        return folds <= program::max_reductions ? std::optional{found} : std::nullopt;
+        const auto folds = std::ranges::count(code.steps, nullptr, &step::function);
+        const std::optional<value_set> beneath = value_set::beneath_folds(code);
+        if (!beneath || std::cmp_greater(folds, program::max_reductions)) return std::nullopt;
+        return fold_then_map{*beneath, value_set::beneath(code, code.outputs)};
     }
 
     /// Makes `into` the reduction that the folds amount to, with the inner inputs in their order. It serves
@@ -43,8 +36,7 @@ struct fold_then_map {
             if (each.from == value::list::steps) into.steps.push_back(code.steps[each.index]);
         });
         for (const step& each : code.steps) {
-            if (each.fold)
-                into.outputs.push_back({each.arguments[0], {}, each.fold, each.option, each.arguments[1]});
+            if (each.fold) into.outputs.push_back(reduced_output(each, {}));
         }
     }
 };

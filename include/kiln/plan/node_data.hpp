@@ -196,6 +196,10 @@ inline const definition_owner* shared_work_of(const node& value) {
     return called && called->function->part_of ? called->owner.get() : nullptr;
 }
 
+inline std::size_t bytes_in(const node& value) {
+    return static_cast<std::size_t>(value.size) * bytes_of(value.type);
+}
+
 /// Null for all but an array that has elements.
 inline storage* storage_of(const node& value) {
     const auto* array = value.as<node::leaf>();

@@ -21,6 +21,17 @@ struct array_operand {
     }
 };
 
+/// The axis along which an array's elements lie closest; -1 if it has only one.
+inline int fastest_axis_of(const shape& extents, const axis_values& strides) {
+    int fastest = -1;
+    for (int axis = 0; axis < extents.rank(); ++axis) {
+        const std::int64_t stride = std::abs(strides[axis]);
+        if (extents[axis] <= 1 || stride == 0) continue;
+        if (fastest < 0 || stride <= std::abs(strides[fastest])) fastest = axis;
+    }
+    return fastest;
+}
+
 /// Names an entry in one of a program's lists.
 struct value {
     /// Only the lowering has bundles.
@@ -68,6 +79,11 @@ struct output {
 
     bool takes_position() const { return fold && fold->takes_position; }
 };
+
+/// The output that a fold amounts to, in a program that reduces over its rows.
+inline output reduced_output(const step& fold, const array_operand& target) {
+    return {fold.arguments[0], target, fold.fold, fold.option, fold.arguments[1]};
+}
 
 /// Storage that steps reach through an address.
 struct indirect_access {
@@ -191,15 +207,8 @@ struct program {
             outputs, [&](const output& each) { return varies_along(each.target, axis_role::in_row); });
     }
 
-    /// The axis along which the array's elements lie closest; -1 if it has only one.
     int fastest_axis(const array_operand& array) const {
-        int fastest = -1;
-        for (int axis = 0; axis < extents.rank(); ++axis) {
-            const std::int64_t stride = std::abs(array.place.strides[axis]);
-            if (extents[axis] <= 1 || stride == 0) continue;
-            if (fastest < 0 || stride <= std::abs(array.place.strides[fastest])) fastest = axis;
-        }
-        return fastest;
+        return fastest_axis_of(extents, array.place.strides);
     }
 
     /// The bytes of the array that the program touches.

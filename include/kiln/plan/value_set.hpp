@@ -3,8 +3,21 @@
 #include <kiln/plan/program.hpp>
 
 #include <bitset>
+#include <optional>
 
 namespace kiln::detail {
+
+/// A program's innermost reductions, as the folds that they are or that its reduced outputs amount to.
+inline void for_each_inner_fold(const program& code, auto visit) {
+    if (code.has_rows()) {
+        for (const step& each : code.steps) {
+            if (each.fold) visit(each);
+        }
+    } else {
+        for (const output& each : code.outputs)
+            visit(step{nullptr, {each.source, each.position}, each.fold, each.option});
+    }
+}
 
 /// Some of the inputs and steps of a program that fits one kernel.
 class value_set {
@@ -18,6 +31,20 @@ public:
         }
         needed.add_sources(code, [&](value each) { return code.steps[each.index].fold != nullptr; });
         return needed;
+    }
+
+    /// The operands of the innermost reductions, and all that those are computed from. Nothing if one fold
+    /// needs another.
+    static std::optional<value_set> beneath_folds(const program& code) {
+        value_set inner;
+        for_each_inner_fold(code, [&](const step& each) {
+            for (const value used : each.used()) inner.insert(used);
+        });
+        inner.add_sources(code, [](value) { return false; });
+        for (std::size_t i = 0; i < code.steps.size(); ++i) {
+            if (inner.steps[i] && code.steps[i].fold) return std::nullopt;
+        }
+        return inner;
     }
 
     bool contains(value one) const {

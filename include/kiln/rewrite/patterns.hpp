@@ -15,10 +15,7 @@ bool is_call(const node& term) {
            called->function->parameters[0] == term.type;
 }
 
-inline bool is_conversion(const node& term) {
-    const auto* called = term.as<node::call>();
-    return called && called->function->kind == operation_kind::conversion;
-}
+inline bool is_conversion(const node& term) { return term.is_call_of(operation_kind::conversion); }
 
 inline bool holds_all_of(dtype wide, dtype narrow) {
     return wide == narrow ||
@@ -123,12 +120,7 @@ inline bool are_rows_held(const node& x, axis_set over, std::int64_t length, con
     }
     const bool is_array = is_in_memory(*main) && main->extents == x.extents;
     const layout place = is_array ? main->as<node::leaf>()->place : row_major(x.extents);
-    int fastest = -1;
-    for (int axis = 0; axis < x.extents.rank(); ++axis) {
-        if (x.extents[axis] > 1 && place.strides[axis] != 0 &&
-            (fastest < 0 || std::abs(place.strides[axis]) <= std::abs(place.strides[fastest])))
-            fastest = axis;
-    }
+    const int fastest = fastest_axis_of(x.extents, place.strides);
     const auto words = ceil_div(static_cast<std::int64_t>(bytes_of(main->type)), 4);
     return length * words <=
            (fastest < 0 || over.contains(fastest) ? folds.longest_row : folds.longest_across);

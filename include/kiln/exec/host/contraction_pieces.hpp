@@ -109,10 +109,8 @@ private:
 
     void run_folds(std::span<const fold_result> some) {
         std::vector<output> outputs;
-        for (const auto& [index, target] : some) {
-            const step& each = code_.steps[index];
-            outputs.push_back({each.arguments[0], target, each.fold, each.option, each.arguments[1]});
-        }
+        for (const auto& [index, target] : some)
+            outputs.push_back(reduced_output(code_.steps[index], target));
         run_part(code_.extents, found_.depth, outputs);
     }
 
