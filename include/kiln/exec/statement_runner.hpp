@@ -94,6 +94,7 @@ private:
 
     void run(const program& kernel) override {
         if (stream_->context.is_host()) {
+            // It may throw after it has written some elements.
             has_launched_ = true;
             run_on_host(kernel);
         } else {

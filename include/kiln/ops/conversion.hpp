@@ -54,7 +54,7 @@ else return $R((double)(a >> 53 == 0 || a >> 53 == -1 ? a : (a | ((a & 0x7ff) + 
 
 namespace ops {
 
-/// The one operation that sees half and bfloat16 as they are.
+/// It sees half and bfloat16 as they are.
 template <class To>
 struct convert {
     static constexpr definition is{name_of(dtype_of<To>), type_rule::promoted, cost{1},

@@ -9,7 +9,8 @@
 #include <utility>
 
 // An operation is a struct with a `definition` named `is`, and a static function `host`, whose return type is
-// the operation's. Both see float in place of half and bfloat16: the caller widens, and rounds the result.
+// the operation's. Through `apply`, both see float in place of half and bfloat16: it widens the operands, and
+// rounds the result.
 
 namespace kiln::detail {
 

@@ -12,9 +12,8 @@ struct compound final : definition_owner {
 
     enum class form : std::uint8_t {
         /// The parameters start with the state and the limit. The last block gives the next state. If there
-        /// are
-        /// more, the first says whether to go on, and a second of three is a quicker test that implies it. If
-        /// not, the limit's place holds the number of the turn.
+        /// are more, the first says whether to go on, and a second of three is a quicker test that implies
+        /// it. If not, the limit's place holds the number of the turn.
         loop,
         /// The first parameter chooses the first block, or else the second.
         branch,

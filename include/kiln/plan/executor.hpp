@@ -15,7 +15,8 @@ struct fold_policy {
     /// `spans_rows` says that the outputs have an element for each point, not one for each row. `longest` is
     /// the bound that the program was lowered under.
     bool (*is_worth_fusing)(const program& code, bool spans_rows, std::int64_t longest);
-    /// For a fold_then_map that the first has turned down. Null on a device whose launches cost nothing.
+    /// Whether a kernel should take the folds as a fold_then_map. Null on a device whose launches cost
+    /// nothing.
     bool (*is_worth_streaming)(const program& code);
 };
 
@@ -24,7 +25,7 @@ struct fed_pass;
 /// What the planner hands its kernels to.
 class executor {
 public:
-    /// An uninitialised row-major array. The reason is a literal that follows "stored because".
+    /// An uninitialised row-major array. The reason is a literal that follows "because" in explain.
     virtual node_ptr temporary(dtype type, const shape& extents, std::string_view reason) = 0;
     /// Runs a program that is not collapsed, and may exceed a kernel's usual bounds, if it is a stencil.
     virtual bool run_if_stencil(const program& kernel) = 0;

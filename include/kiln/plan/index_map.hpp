@@ -101,7 +101,8 @@ private:
 
     /// The program's rank in the map that picks each element at its own point, and else 0.
     int own_rank_;
-    /// The first entry is then the node's row-major position, and there are no others.
+    /// Behind a reshape. The first entry below is then the node's row-major position, and there are no
+    /// others.
     bool is_linear_ = false;
     /// The node's index along each axis, as a linear function of the program's indices.
     per_axis<layout> from_end_{};

@@ -200,7 +200,7 @@ inline std::size_t bytes_in(const node& value) {
     return static_cast<std::size_t>(value.size) * bytes_of(value.type);
 }
 
-/// Null for all but an array that has elements.
+/// Null for all but an array. An empty view of one may still have its storage.
 inline storage* storage_of(const node& value) {
     const auto* array = value.as<node::leaf>();
     return array ? array->memory.get() : nullptr;

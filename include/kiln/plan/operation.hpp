@@ -22,8 +22,8 @@ struct device_helper {
 };
 
 /// CUDA source with these placeholders: `$T` is the first parameter's type and `$R` the result's; `$U` is an
-/// unsigned type in which arithmetic on $T wraps; `$bits`, `$lowest` and `$highest` describe $R; `$name` is
-/// the operation's name.
+/// unsigned type in which arithmetic on $T wraps; `$bits`, `$lowest` and `$highest` describe $R, but a
+/// reduction's bounds are those of $T; `$name` is the operation's name.
 struct device_code {
     constexpr device_code() = default;
     // The library would count the letters one by one, at a noticeable cost in compile time.

@@ -193,7 +193,7 @@ private:
         return executor_->temporary(stage.type, stage.extents, stages_.reason_for(stage));
     }
 
-    /// Or demands an operand that it lacks.
+    /// If an operand is not stored yet, this only demands it.
     void run_routine(const node& stage) {
         std::array<const node*, max_arity> arrays{};
         for (std::size_t i = 0; i < stage.arity; ++i) {
@@ -212,7 +212,8 @@ private:
         stages_.finish(stage, std::move(result));
     }
 
-    /// Or demands the stages that it lacks. It makes all the results that the statement wants, and no others.
+    /// Makes all the results that the statement wants, and no others. If stages are missing, it only demands
+    /// them.
     [[gnu::cold]] void run_pass(const node& stage) {
         const auto& pass = static_cast<const fed_pass&>(*shared_work_of(stage));
         lowering_.restart(stage.operands[0]->extents, pass.walked);
@@ -303,7 +304,7 @@ private:
         return target;
     }
 
-    /// Tries with folds first. The outputs have no targets yet. They are `on_top` if one is more than a
+    /// Tries with folds first. The outputs have no targets yet. They `are_on_top` if one is more than a
     /// reduction.
     void lower_fused_or_not(const shape& extents, std::optional<axis_set> reduced, bool are_on_top,
                             callback<> lower_outputs) {

@@ -8,8 +8,7 @@
 namespace kiln::detail {
 
 /// Rewrites a statement's values in one walk from the leaves up: it merges equal terms, and tries the rules
-/// on each. The user's nodes stay as they are. It keeps its
-/// buffers, so a warm walk allocates nothing.
+/// on each. The user's nodes stay as they are. It keeps its buffers, so a warm walk allocates nothing.
 class simplifier {
 public:
     /// These two return what lives until `clear`.
