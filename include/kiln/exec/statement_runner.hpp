@@ -126,7 +126,6 @@ private:
     }
 
     bool run_if_stencil(const program& kernel) override {
-        if (stream_->context.is_host()) return false;
         const bool has_run =
             kernels().run_if_stencil(kernel, *stream_, has_launched_, [this] { compile_the_rest(); });
         has_launched_ = has_launched_ || has_run;

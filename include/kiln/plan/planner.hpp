@@ -18,8 +18,7 @@ class planner {
 public:
     /// Every value is read before any target is written. `are_new` promises that no value reads a target.
     void run(std::span<const assignment> statement, bool are_new, executor& target) {
-        executor_ = &target;
-        stencil_threshold_ = target.stencil_threshold();
+        work_for(target);
         if (statement.size() == 1 && is_reshaped_into_place(statement[0])) {
             run_behind_reshape(statement[0]);
         } else if (are_new || statement.size() == 1) {
@@ -35,7 +34,7 @@ public:
     void feed(std::span<const node_ptr> values, const shape& extents, axis_set walked, executor& target,
               callback<const program&> consume) {
         const clean_up at_exit{*this};
-        executor_ = &target;
+        work_for(target);
         remaining_.clear();
         for (const node_ptr& each : values) stages_.add_root(*each);
         stages_.analyse();
@@ -64,6 +63,11 @@ private:
 
         std::span<assignment> all() { return {items.data(), count}; }
     };
+
+    void work_for(executor& target) {
+        executor_ = &target;
+        stencil_threshold_ = target.stencil_threshold();
+    }
 
     void add_fed_output(value source) {
         code_.add(output{source, {dtype::i64, true, nullptr, row_major(code_.extents)}});
