@@ -21,13 +21,14 @@ public:
         constexpr std::size_t most_temporary_bytes = std::size_t{16} << 20U;
         known_plan plan;
         std::vector<transcript::memory> slots;
-        for (const bound_array& each : arrays) slots.push_back(transcript::memory::of(*each.memory));
+        for (const bound_array& each : arrays)
+            slots.push_back({each.memory, each.memory->address, each.memory->bytes});
         std::size_t temporary_bytes = 0;
         const auto slot_of = [&](const transcript::memory& used) {
             const auto slot = static_cast<std::size_t>(std::ranges::find(slots, used) - slots.begin());
             if (slot < slots.size()) return slot;
             slots.push_back(used);
-            plan.temporaries_.push_back({used.bytes, std::ranges::count(notes.zeroed_scratch, used) > 0});
+            plan.temporaries_.push_back({used.bytes, used.is_zeroed_scratch});
             temporary_bytes += used.bytes;
             return slot;
         };

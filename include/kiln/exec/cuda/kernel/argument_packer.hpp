@@ -43,7 +43,7 @@ public:
 
     void zeroed_scratch(std::string_view declaration, std::size_t bytes) override {
         storage_ptr zeros = bytes > 0 ? stream_.zeroed_scratch(bytes) : storage_ptr{};
-        if (notes_ && zeros) notes_->zeroed_scratch.push_back(transcript::memory::of(*zeros));
+        if (notes_) notes_->launches.back().zeroed_scratch = zeros.get();
         hold(declaration, std::move(zeros));
     }
 

@@ -11,8 +11,9 @@ struct transcript {
         const storage* identity = nullptr;
         const std::byte* address = nullptr;
         std::size_t bytes = 0;
+        /// It keeps the stream's scratch apart from a temporary that had the same block.
+        bool is_zeroed_scratch = false;
 
-        static memory of(const storage& used) { return {&used, used.address, used.bytes}; }
         bool operator==(const memory&) const = default;
     };
 
@@ -34,17 +35,21 @@ struct transcript {
         std::vector<pointer> pointers;
         std::vector<scalar> scalars;
         std::vector<std::pair<memory, use>> accesses;
+        const storage* zeroed_scratch = nullptr;
+
+        memory seen(const storage& used) const {
+            return {&used, used.address, used.bytes, &used == zeroed_scratch};
+        }
     };
 
     std::vector<launch> launches{};
-    /// Among the pointers' memory, the stream's own.
-    std::vector<memory> zeroed_scratch{};
     /// Whether the plan may have relied on the scalars' values, or on how the arrays are aligned.
     bool has_looked_closely = false;
 
     [[gnu::cold]] void note_argument(std::size_t word, const storage* points_into, std::uint16_t label = 0) {
-        if (points_into) launches.back().pointers.push_back({word, memory::of(*points_into)});
-        if (label > 0) launches.back().scalars.push_back({word, label});
+        launch& last = launches.back();
+        if (points_into) last.pointers.push_back({word, last.seen(*points_into)});
+        if (label > 0) last.scalars.push_back({word, label});
     }
 
     [[gnu::cold]] void finish_launch(const loaded_kernel& kernel, const launch_shape& size, duration takes,
@@ -57,7 +62,7 @@ struct transcript {
         // The driver also reads the padding that may end a parameter.
         last.words.push_back(0);
         for (const access& each : accesses) {
-            if (each.memory) last.accesses.emplace_back(memory::of(*each.memory), each.intent);
+            if (each.memory) last.accesses.emplace_back(last.seen(*each.memory), each.intent);
         }
     }
 };
