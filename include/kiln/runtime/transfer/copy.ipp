@@ -75,8 +75,8 @@ private:
                stream_.context.native.has_batched_copies && stream_.handle() != CU_STREAM_LEGACY;
     }
 
-    /// The driver takes so little along with the command. Only this call promises to be done with the source
-    /// when it returns.
+    /// The driver takes so little along with the command, which is quicker than any way through pinned memory
+    /// or a kernel's argument. Only this call promises to be done with the source when it returns.
     void upload_directly() const {
         const auto enqueue = [&] {
             const cuda_driver& driver = *stream_.context.native.driver;
