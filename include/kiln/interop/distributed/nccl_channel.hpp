@@ -7,6 +7,9 @@
 
 namespace kiln::detail {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): both arguments are names.
+#define KILN_LIBRARY_FUNCTION(member, name) const decltype(&::name) member = find<decltype(&::name)>(#name)
+
 struct nccl_library : nvidia_library {
     explicit nccl_library(int driver_major)
         : nvidia_library({"NCCL", "libnccl2", "libnccl.so.2", "libnccl.so.2"}, driver_major) {}
@@ -29,6 +32,8 @@ struct nccl_library : nvidia_library {
     KILN_LIBRARY_FUNCTION(send, ncclSend);
     KILN_LIBRARY_FUNCTION(receive, ncclRecv);
 };
+
+#undef KILN_LIBRARY_FUNCTION
 
 /// The NCCL communicator of the ranks of an MPI channel, whose timeout and failure it shares.
 class nccl_channel {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/interop/fft/cufft.hpp>
+#include <kiln/interop/fft/fft_request.hpp>
 #include <kiln/interop/fft/host_lines.hpp>
 #include <kiln/interop/library/lease.hpp>
 
@@ -23,12 +24,6 @@ inline node_ptr resized(std::string_view operation, const node_ptr& signal, cons
     fill_memory(region_of(*padded), &zero, 1);
     assign(*make_subscript(padded, shared), *kept);
     return padded;
-}
-
-inline axes consecutive_axes(int first, int count) {
-    axes list;
-    for (int axis = first; axis < first + count; ++axis) list.push_back(axis);
-    return list;
 }
 
 /// One call of cuFFT, over up to three axes. `last_extent` is the result's along the last of them. The result

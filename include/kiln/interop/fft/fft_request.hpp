@@ -26,7 +26,7 @@ struct options {
 struct options_nd {
     /// A length for each of `axes`, as `n` is for one.
     shape s = {};
-    /// If empty, the last: as many as `s` has, or else two for fft2 and all for fftn.
+    /// If empty, the last two for fft2. For fftn, the last as many as `s` has, or else all.
     kiln::axes axes = {};
     /// Which direction is scaled.
     fft::norm norm = fft::norm::backward;
@@ -37,6 +37,12 @@ struct options_nd {
 namespace detail {
 
 enum class fft_kind : std::uint8_t { forward, inverse, from_real, to_real };
+
+inline axes consecutive_axes(int first, int count) {
+    axes list;
+    for (int axis = first; axis < first + count; ++axis) list.push_back(axis);
+    return list;
+}
 
 inline fft::options_nd along_one_axis(const fft::options& given) {
     return {given.n ? shape{*given.n} : shape{}, {given.axis}, given.norm};
@@ -100,7 +106,7 @@ private:
         axes over = options.axes;
         if (over.empty()) {
             const int count = options.s.empty() ? std::max(given.rank(), 1) : options.s.rank();
-            for (int axis = -count; axis < 0; ++axis) over.push_back(axis);
+            over = consecutive_axes(-count, count);
         }
         if (!options.s.empty() && options.s.size() != over.size()) {
             throw value_error(fmt::format("{}: lengths {} do not suit axes {}; give one length for each axis",

@@ -2,7 +2,7 @@
 
 #include <kiln/algorithm/rearrange.hpp>
 #include <kiln/array/creation.hpp>
-#include <kiln/interop/fft/fft_passes.hpp>
+#include <kiln/interop/fft/fft_request.hpp>
 
 namespace kiln {
 namespace detail {

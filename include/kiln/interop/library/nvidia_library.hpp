@@ -49,9 +49,6 @@ inline std::string status_text(std::span<const std::string_view> names, int stat
     return fmt::format("status {} ({})", status, names[index]);
 }
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): both arguments are names.
-#define KILN_LIBRARY_FUNCTION(member, name) const decltype(&::name) member = find<decltype(&::name)>(#name)
-
 /// The table of a library's functions that serves a GPU. `gpu` is not the host.
 template <class Library>
 const Library& library_for(const context_state& gpu) {

@@ -90,8 +90,8 @@ inline void multiply_with_blas(const node_ptr& left, const node_ptr& right, cons
     const blas_layout first = blas_layout_of(*right).value(), second = blas_layout_of(*left).value(),
                       product = blas_layout_of(*result).value();
     if (product.operation == cublas_library::transposed)
-        return multiply_with_blas(make_moveaxis(right, 1, 2), make_moveaxis(left, 1, 2),
-                                  make_moveaxis(result, 1, 2), allows_tf32);
+        return multiply_with_blas(transposed_matrices(right), transposed_matrices(left),
+                                  transposed_matrices(result), allows_tf32);
     if (result->context->is_host()) {
         std::array<access, 3> accesses{{{storage_of(*left), use::read},
                                         {storage_of(*right), use::read},

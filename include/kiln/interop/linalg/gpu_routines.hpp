@@ -42,8 +42,7 @@ public:
 
     void lu_solve(const node_ptr& a, const node_ptr& pivots, const node_ptr& x, bool is_identity) const {
         const int n = rows(a), sides = columns(x);
-        const node_ptr ignored =
-            make_array(statuses_.operation, dtype::i32, {count()}, context{statuses_.where});
+        const node_ptr ignored = statuses_.new_stack(dtype::i32, {});
         int* const ignored_status = static_cast<int*>(item_at(*ignored, 0));
         if (is_batched_) {
             const node_ptr of_a = addresses_in(a), of_x = addresses_in(x);
@@ -222,8 +221,7 @@ private:
     int columns(const node_ptr& matrices) const { return sized(matrices->extents[2]); }
 
     node_ptr addresses_in(const node_ptr& matrices) const {
-        const gpu_view<std::int64_t> addresses{
-            make_array(statuses_.operation, dtype::i64, {count()}, context{statuses_.where})};
+        const gpu_view<std::int64_t> addresses{statuses_.new_stack(dtype::i64, {})};
         addresses.assign(positions(statuses_.operation, count()) *
                              (matrices->size / count() * std::int64_t{sizeof(T)}) +
                          reinterpret_cast<std::int64_t>(first_element(*matrices)));

@@ -66,13 +66,9 @@ private:
         node_ptr a{}, b{}, x{}, y{}, values{};
     };
 
-    node_ptr new_vectors(dtype type) const {
-        return make_array(statuses_.operation, type, {statuses_.count, sizes_.columns},
-                          context{statuses_.where});
-    }
+    node_ptr new_vectors(dtype type) const { return statuses_.new_stack(type, {sizes_.columns}); }
     node_ptr new_matrices(std::int64_t rows, std::int64_t columns) const {
-        return make_array(statuses_.operation, type_, {statuses_.count, rows, columns},
-                          context{statuses_.where});
+        return statuses_.new_stack(type_, {rows, columns});
     }
 
     node_ptr stored(const node_ptr& matrices) const {

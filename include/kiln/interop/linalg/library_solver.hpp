@@ -116,12 +116,11 @@ private:
     };
 
     node_ptr new_vectors(dtype type, std::int64_t length) const {
-        return make_array(statuses_.operation, type, {statuses_.count, length}, context{statuses_.where});
+        return statuses_.new_stack(type, {length});
     }
 
     node_ptr new_matrices(std::int64_t rows, std::int64_t columns) const {
-        return transposed_matrices(make_array(statuses_.operation, dtype_of<T>,
-                                              {statuses_.count, columns, rows}, context{statuses_.where}));
+        return transposed_matrices(statuses_.new_stack(dtype_of<T>, {columns, rows}));
     }
 
     node_ptr column_major_copy(const node_ptr& matrices) const {

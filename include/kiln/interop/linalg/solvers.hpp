@@ -35,8 +35,7 @@ node_ptr solutions_of(std::string_view operation, matrix_task task, const node_p
 
     const stack_problem<T> problem{operation, a, is_shared || !has_sides ? own_stack : stack, where};
     const node_ptr each = flat_stack(broadcast_stack(columns, stack));
-    const node_ptr b = !has_sides
-                           ? make_array(operation, a->type, {problem.statuses.count, n, 0}, context{where})
+    const node_ptr b = !has_sides  ? problem.statuses.new_stack(a->type, {n, 0})
                        : is_shared ? make_reshape(make_moveaxis(each, 0, 1), {1, n, count * sides})
                                    : each;
     node_ptr x;

@@ -23,6 +23,11 @@ public:
         : operation(name), where(device), count(checked_size(name, worked)),
           codes(make_array(name, dtype::i32, {count}, context{device})), given_(given), worked_(worked) {}
 
+    /// An array with an item of that shape for each matrix.
+    node_ptr new_stack(dtype type, const shape& each) const {
+        return make_array(operation, type, followed_by({count}, each), context{where});
+    }
+
     int* at(std::int64_t matrix) const { return static_cast<int*>(item_at(*codes, matrix)); }
 
     /// Waits. `failure` describes any status but `not_finite`, which is named first.
