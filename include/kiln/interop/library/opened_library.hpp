@@ -3,6 +3,7 @@
 #include <kiln/core/dtype.hpp>
 #include <kiln/core/error.hpp>
 #include <kiln/core/format.hpp>
+#include <kiln/core/promotion.hpp>
 
 #include <dlfcn.h>
 

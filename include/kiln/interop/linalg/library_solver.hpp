@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/array/evaluation.hpp>
 #include <kiln/interop/linalg/statuses.hpp>
 
 namespace kiln::detail {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/array/evaluation.hpp>
 #include <kiln/interop/linalg/matmul.hpp>
 #include <kiln/interop/linalg/solvers.hpp>
 

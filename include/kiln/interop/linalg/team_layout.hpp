@@ -1,6 +1,9 @@
 #pragma once
 
+#include <kiln/core/layout.hpp>
 #include <kiln/exec/cuda/kernel/limits.hpp>
+
+#include <bit>
 
 namespace kiln::detail {
 
