@@ -66,7 +66,7 @@ struct matrix_norm_options {
 
 /// An expression of the norm over the last two axes.
 /// @not_matrix @throws value_error for an unknown order, and as svd if it needs the singular values.
-/// @waits only if it needs those.
+/// @throws shape_error for the least of none. @waits only if it needs the singular values.
 template <array_like A>
 expr<detail::spread_t<A>> matrix_norm(const A& x, const matrix_norm_options& options = {}) {
     using T = detail::precise_t<A>;
