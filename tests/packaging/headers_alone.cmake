@@ -1,5 +1,5 @@
-# The target headers_alone compiles each public header as the only include of a file, with and without
-# kiln::compiled. scripts/test_toolchains builds it.
+# Compiles each public header as the only include of a file. With kiln::compiled that is quick, and part of every build.
+# The target headers_alone does it header-only too; scripts/test_toolchains builds that.
 
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include/kiln ${PROJECT_SOURCE_DIR}/include/kiln/*.hpp)
 set(unavailable "")
@@ -26,23 +26,23 @@ else()
     list(APPEND unavailable distributed.hpp)
 endif()
 
+list(REMOVE_ITEM headers implementation.hpp ${unavailable})
 set(sources "")
 foreach(header IN LISTS headers)
-    if(NOT header IN_LIST unavailable)
-        file(CONFIGURE OUTPUT alone/${header}.compiled.cpp CONTENT "#define KILN_COMPILED\n#include <kiln/${header}>\n")
-        list(APPEND sources alone/${header}.compiled.cpp)
-    endif()
-    if(NOT header IN_LIST unavailable AND NOT header STREQUAL implementation.hpp)
-        file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <kiln/${header}>\n")
-        list(APPEND sources alone/${header}.cpp)
-    endif()
+    file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <kiln/${header}>\n")
+    list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)
 endforeach()
-list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
 
+add_library(compiled_headers_alone STATIC ${sources})
+target_compile_definitions(compiled_headers_alone PRIVATE KILN_COMPILED)
 add_library(headers_alone STATIC EXCLUDE_FROM_ALL ${sources})
-set_target_properties(headers_alone PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_link_libraries(headers_alone PRIVATE kiln::kiln ${third_parties})
+foreach(target compiled_headers_alone headers_alone)
+    set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    target_link_libraries(${target} PRIVATE kiln::kiln ${third_parties})
+endforeach()
+add_dependencies(headers_alone compiled_headers_alone)
+add_dependencies(area_${area} compiled_headers_alone)
 if(unavailable)
-    add_custom_command(TARGET headers_alone POST_BUILD
+    add_custom_command(TARGET compiled_headers_alone POST_BUILD
                        COMMAND ${CMAKE_COMMAND} -E echo "skipped, for want of their third parties:" ${unavailable})
 endif()
