@@ -50,6 +50,9 @@ TEST_CASE("an array is lent as an mdspan, and an mdspan is viewed as an array") 
     CHECK(view_of(one.get()).item() == 9);
     const auto none = borrow_as<matrix_span<int>>(a(slice{0, 0}));
     CHECK(none.get().empty());
+    const auto hollow = zeros<int>({0, 3, 4});
+    const auto spaced = borrow_as<md::mdspan<const int, md::dextents<int, 3>, md::layout_stride>>(hollow);
+    CHECK((spaced.get().stride(1) == 4 && spaced.get().stride(2) == 1));
 }
 
 TEST_CASE("an array that an mdspan cannot describe is refused") {

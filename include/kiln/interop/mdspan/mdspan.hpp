@@ -39,12 +39,19 @@ strides strides_of_mapping(const auto& mapping) {
 /// The same strides where they matter, and 1 elsewhere. An mdspan's must be positive, and reach no element
 /// twice.
 inline strides strides_for_mdspan(const shape& extents, const strides& steps, std::uint64_t largest_index) {
-    const bool is_empty = std::ranges::count(extents, 0) > 0;
+    if (std::ranges::count(extents, 0) > 0) {
+        // Even an empty one's strides must grow with its extents.
+        shape filled;
+        for (const std::int64_t extent : extents) filled.push_back(std::max<std::int64_t>(extent, 1));
+        strides packed = filled;
+        for (int axis = 0; axis < filled.rank(); ++axis) packed[axis] = row_major(filled).strides[axis];
+        return strides_for_mdspan(filled, packed, largest_index);
+    }
     strides result = steps;
     std::vector<std::pair<std::int64_t, std::int64_t>> ascending;
     for (int axis = 0; axis < extents.rank(); ++axis) {
-        if (is_empty || extents[axis] == 1) result[axis] = 1;
-        if (!is_empty && extents[axis] > 1) ascending.emplace_back(steps[axis], extents[axis]);
+        if (extents[axis] == 1) result[axis] = 1;
+        if (extents[axis] > 1) ascending.emplace_back(steps[axis], extents[axis]);
     }
     std::ranges::sort(ascending);
     std::int64_t reach = 1;
