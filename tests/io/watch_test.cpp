@@ -6,6 +6,7 @@
 
 #include <kiln/interop/linalg/matmul.hpp>
 #include <kiln/profile.hpp>
+#include <kiln/sparse.hpp>
 
 #include <fstream>
 #include <map>
@@ -102,6 +103,8 @@ TEST_CASE("ways to NaN", "[.nan]") {
     const kiln::batch_scope batch;
     given = sqrt(given - 2);
     eval(where(x < 0, NAN, x));
+    // It is solved exactly in one step, and takes a few more before it looks.
+    kiln::sparse::cg(kiln::sparse::from_dense(kiln::eye<float>(3)), x(0));
     attempt([&] { AT("new", eval(astype<kiln::half>(sqrt(x)))); });
     attempt([&] { AT("fed", sort(log(x))); });
     attempt([&] { AT("product", matmul(kiln::to_gpu({INFINITY, 1.F}), kiln::to_gpu({0.F, 1.F}))); });

@@ -95,9 +95,10 @@ private:
         const expr<real> length = weight_ / curvature;
         residual_ = where(moves, residual_ - length * image, residual_);
         auto [weight, squares] = totals();
+        // After an exact solution this would be 0 / 0, at which KILN_CHECK=nan stops.
+        const expr<real> kept = where(moves, weight / weight_, 0);
         kiln::tie(x_, direction_)
-            .assign(where(moves, x_ + length * direction_, x_),
-                    scaled_residual() + weight / weight_ * direction_);
+            .assign(where(moves, x_ + length * direction_, x_), scaled_residual() + kept * direction_);
         kiln::tie(iterations_, is_sound_).assign(iterations_ + moves, moves);
         weight_ = std::move(weight);
         squares_ = std::move(squares);
