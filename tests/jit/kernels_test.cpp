@@ -65,7 +65,7 @@ TEST_CASE("a cubin and PTX both tell their kernels and variables", "[nvrtc]") {
 
 TEST_CASE("a module may use textures and the toolkit's headers", "[nvrtc]") {
     std::string source = "#include <cuda_fp16.h>\n" + std::string{sources::sampling};
-    // CUDA 13 keeps libcu++ in a folder of its own, which pip's packages lack.
+    // CUDA 13 keeps libcu++ in a folder of its own.
     if (std::filesystem::exists(nvrtc().toolkit_headers() + "/cccl")) source += "#include <cuda/std/cstdint>";
     CHECK(detail::image_symbols{nvrtc().compile_with_toolkit({"module.cu", source}).image}.kernels.size() ==
           6);
@@ -73,8 +73,12 @@ TEST_CASE("a module may use textures and the toolkit's headers", "[nvrtc]") {
 
 TEST_CASE("the constants of the toolkit's headers are not a module's variables", "[nvrtc]") {
     std::string source = "__device__ int own;\n__global__ void run() { own = 1; }\n";
-    for (const char* header : {"cuda/std/complex", "cuda/barrier", "cooperative_groups.h", "curand_kernel.h",
-                               "cub/block/block_reduce.cuh"})
+    // The CUB of CUDA 12.0 includes the host's headers, which NVRTC cannot read.
+    source.insert(
+        0,
+        "#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1209 && __has_include(<cub/version.cuh>)\n"
+        "#include <cub/block/block_reduce.cuh>\n#endif\n");
+    for (const char* header : {"cuda/std/complex", "cuda/barrier", "cooperative_groups.h", "curand_kernel.h"})
         source.insert(0, fmt::format("#if __has_include(<{0}>)\n#include <{0}>\n#endif\n", header));
     const detail::image_symbols symbols{nvrtc().compile_with_toolkit({"module.cu", source}).image};
     CHECK(readable(symbols.variables) == std::vector<std::string>{"own"});
