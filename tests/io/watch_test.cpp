@@ -107,8 +107,11 @@ TEST_CASE("ways to NaN", "[.nan]") {
     kiln::sparse::cg(kiln::sparse::from_dense(kiln::eye<float>(3)), x(0));
     attempt([&] { AT("new", eval(astype<kiln::half>(sqrt(x)))); });
     attempt([&] { AT("fed", sort(log(x))); });
-    attempt([&] { AT("product", matmul(kiln::to_gpu({INFINITY, 1.F}), kiln::to_gpu({0.F, 1.F}))); });
     attempt([&] { AT("in_place", x = sqrt(x)); });
+#ifndef KILN_HAS_MATH_LIBRARIES
+    const kiln::stream_scope on_host{kiln::stream{kiln::context{kiln::device::host()}}};
+#endif
+    attempt([&] { AT("product", matmul(kiln::to_gpu({INFINITY, 1.F}), kiln::to_gpu({0.F, 1.F}))); });
 }
 
 TEST_CASE("KILN_CHECK=nan stops at the statement that makes one, and names the element") {
