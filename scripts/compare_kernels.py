@@ -27,10 +27,10 @@ DRIVER = STAND_IN / "libcuda.so.1"
 NVRTC = STAND_IN / "libstand_in_nvrtc.so"
 # These are too large for the stand-in to compute, so it only traces them.
 DRY_TESTS = re.compile(r"numpy_|gpu\.(algorithm\.)?large$")
-# Its threads race to choose their statements, so it repeats its launches but not their numbers.
-RACING_TEST = "stand_in.order"
-# Their kernels are other libraries', or they time the driver.
-UNTRACED_ROWS = re.compile(r"matmul|fft|overheads|sweep=")
+# These repeat their launches but not their numbers: threads race, and a slow row is timed less often.
+UNCOUNTED_RUNS = re.compile(r"stand_in\.order$|benchmark ")
+# They call other libraries, whose stand-ins compute even in a dry run, or they time the driver.
+UNTRACED_ROWS = re.compile(r"matmul|fft|einsum|linalg|nearest_10|gesummv|gravity|overheads|sweep=")
 
 
 @dataclass
@@ -113,7 +113,7 @@ def traced(run: Run, folder: Path) -> Trace:
         (folder / "output").write_bytes(ended.stdout + ended.stderr)
     # Threads launch in any order, so the order is dropped.
     launches = (folder / "launches").read_text().splitlines()
-    return Trace(folder, Counter(set(launches) if folder.name == RACING_TEST else launches))
+    return Trace(folder, Counter(set(launches) if UNCOUNTED_RUNS.match(folder.name) else launches))
 
 
 def differences(old: Trace, new: Trace) -> list[str]:
