@@ -27,8 +27,8 @@ DRIVER = STAND_IN / "libcuda.so.1"
 NVRTC = STAND_IN / "libstand_in_nvrtc.so"
 # These are too large for the stand-in to compute, so it only traces them.
 DRY_TESTS = re.compile(r"numpy_|gpu\.(algorithm\.)?large$")
-# These repeat their launches but not their numbers: threads race, and a slow row is timed less often.
-UNCOUNTED_RUNS = re.compile(r"stand_in\.order$|benchmark ")
+# Its threads race to choose their statements, so no two runs are alike.
+RACING_TEST = "stand_in.order"
 # They call other libraries, whose stand-ins compute even in a dry run, or they time the driver.
 UNTRACED_ROWS = re.compile(r"matmul|fft|einsum|linalg|nearest_10|gesummv|gravity|overheads|sweep=")
 
@@ -76,6 +76,8 @@ def runs_in(folder: Path) -> dict[str, Run]:
     runs = {}
     listing = subprocess.check_output(["ctest", "--test-dir", folder, "--show-only=json-v1"])
     for test in json.loads(listing)["tests"]:
+        if test["name"] == RACING_TEST:
+            continue
         properties = {each["name"]: each["value"] for each in test["properties"]}
         variables = dict(each.split("=", 1) for each in properties.get("ENVIRONMENT", []))
         if test["name"].startswith("stand_in.") or DRY_TESTS.match(test["name"]):
@@ -113,7 +115,8 @@ def traced(run: Run, folder: Path) -> Trace:
         (folder / "output").write_bytes(ended.stdout + ended.stderr)
     # Threads launch in any order, so the order is dropped.
     launches = (folder / "launches").read_text().splitlines()
-    return Trace(folder, Counter(set(launches) if UNCOUNTED_RUNS.match(folder.name) else launches))
+    # A slow row is timed less often.
+    return Trace(folder, Counter(set(launches) if folder.name.startswith("benchmark ") else launches))
 
 
 def differences(old: Trace, new: Trace) -> list[str]:
