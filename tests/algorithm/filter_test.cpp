@@ -1,6 +1,6 @@
 // The expected values are SciPy's, from tests/numpy/write_filters.py.
 
-#include "support/records.hpp"
+#include "check_record.hpp"
 #include "support/tuned_forms.hpp"
 
 #include <kiln/filter.hpp>
@@ -21,10 +21,7 @@ public:
     }
 
     void expect(const std::string& key, const array_like auto& actual) const {
-        const std::string found =
-            differences(node_of(eval(actual)), records("filters").at(prefix_ + key), {32, 4, false});
-        INFO(prefix_ << key << ": " << found);
-        CHECK(found.empty());
+        check_record("filters", prefix_ + key, node_of(eval(actual)), {32, 4, false});
     }
 
 private:

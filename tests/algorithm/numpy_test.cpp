@@ -1,7 +1,7 @@
 // The expected values are NumPy's, from tests/numpy/write_expected.py.
 
+#include "check_record.hpp"
 #include "support/check.hpp"
-#include "support/records.hpp"
 
 using namespace kiln;
 using namespace testing;
@@ -14,9 +14,7 @@ gpu_array<T> input(const std::string& key) {
 }
 
 void check_node(const std::string& key, const detail::node_ptr& actual, tolerance allowed) {
-    const std::string found = differences(actual, records("algorithms").at(key), allowed);
-    INFO(key << ": " << found);
-    CHECK(found.empty());
+    check_record("algorithms", key, actual, allowed);
 }
 
 void check(const std::string& key, const array_like auto& actual, tolerance allowed = {}) {

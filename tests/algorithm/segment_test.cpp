@@ -1,7 +1,7 @@
 // Segments and sparse matrices, against plain loops and the values from tests/numpy/write_segments.py.
 
+#include "check_record.hpp"
 #include "fixtures.hpp"
-#include "support/records.hpp"
 
 #include <kiln/segments.hpp>
 #include <kiln/sparse.hpp>
@@ -65,9 +65,7 @@ gpu_array<T> from_scipy(const std::string& key) {
 }
 
 void expect_as_scipy(const std::string& key, const array_like auto& actual) {
-    const std::string found = differences(node_of(eval(actual)), records("segments").at(key), {32, 4, false});
-    INFO(key << ": " << found);
-    CHECK(found.empty());
+    check_record("segments", key, node_of(eval(actual)), {32, 4, false});
 }
 
 void expect_parts(const std::string& name, const sparse::csr_matrix<double>& actual) {

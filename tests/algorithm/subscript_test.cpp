@@ -1,7 +1,7 @@
 // The expected values are NumPy's, from tests/numpy/write_subscripts.py.
 
+#include "check_record.hpp"
 #include "fixtures.hpp"
-#include "support/records.hpp"
 
 #include <kiln/numerics.hpp>
 #include <kiln/partition.hpp>
@@ -19,11 +19,8 @@ gpu_array<T> recorded(const std::string& key) {
 }
 
 void expect_record(const std::string& key, const array_like auto& actual, double ulps = 0) {
-    const std::string found =
-        differences(node_of(gpu_array<typename std::remove_cvref_t<decltype(actual)>::value_type>{actual}),
-                    records("subscripts").at(key), {ulps, ulps > 0 ? 4.0 : 0.0, false});
-    INFO(key << ": " << found);
-    CHECK(found.empty());
+    const gpu_array<typename std::remove_cvref_t<decltype(actual)>::value_type> stored{actual};
+    check_record("subscripts", key, node_of(stored), {ulps, ulps > 0 ? 4.0 : 0.0, false});
 }
 
 void check_subscripts(const std::string& name, const auto&... subscripts) {
