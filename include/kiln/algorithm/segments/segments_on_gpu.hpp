@@ -7,7 +7,7 @@
 
 namespace kiln::detail {
 
-/// How the merged list of elements and segments' ends is cut. On an H100 no other tile gains over 3%.
+/// How the merged list of elements and segments' ends is cut. Other sizes that were tried gain 3% at most.
 struct segment_tiling {
     /// Whether neighbouring threads take neighbouring columns, and else neighbouring elements.
     bool is_across;

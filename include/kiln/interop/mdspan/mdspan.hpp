@@ -43,8 +43,9 @@ inline strides strides_for_mdspan(const shape& extents, const strides& steps, st
         // Even an empty one's strides must grow with its extents.
         shape filled;
         for (const std::int64_t extent : extents) filled.push_back(std::max<std::int64_t>(extent, 1));
-        strides packed = filled;
-        for (int axis = 0; axis < filled.rank(); ++axis) packed[axis] = row_major(filled).strides[axis];
+        const layout dense = row_major(filled);
+        strides packed;
+        for (int axis = 0; axis < filled.rank(); ++axis) packed.push_back(dense.strides[axis]);
         return strides_for_mdspan(filled, packed, largest_index);
     }
     strides result = steps;
