@@ -18,9 +18,9 @@ std::vector<T> scattered(std::size_t count, int least_exponent, int most_exponen
 
 /// Beside the C library's long double.
 template <class T>
-void check_function(const char* name, int ulps, auto function, long double (*exact)(long double)) {
+void check_function(const char* name, int ulps, auto function, long double (*exact)(long double),
+                    const std::vector<T>& given = scattered<T>(4001, -12, 10)) {
     INFO(name);
-    const std::vector<T> given = scattered<T>(4001, -12, 10);
     const auto x = kiln::to_gpu(given);
     const std::vector<T> found = function(x).to_vector(),
                          shifted = function(x(kiln::slice{5, {}})).to_vector();
@@ -59,6 +59,19 @@ TEMPLATE_TEST_CASE("functions of long runs keep their bounds", "", float, double
     CHECK_FUNCTION(tan, 4);
     CHECK_FUNCTION(erf, 4);
     CHECK_FUNCTION(sqrt, 1);
+}
+
+TEST_CASE("tanh and erf of floats keep their bounds where their two formulas meet, and beyond",
+          "[saturating]") {
+    std::vector<float> given = scattered<float>(2000, -149, 127);
+    for (int i = -20'000; i <= 20'000; ++i) given.push_back(static_cast<float>(i) / 2001);
+    given.insert(given.end(), {INFINITY, -INFINITY, NAN});
+    check_function<float>(
+        "tanh", 2, [](const auto& x) { return kiln::tanh(x); }, tanhl, given);
+    check_function<float>(
+        "erf", 2, [](const auto& x) { return kiln::erf(x); }, erfl, given);
+    const auto zero = kiln::to_gpu({-0.F});
+    CHECK((signbit(tanh(zero)) && signbit(erf(zero))).item());
 }
 
 TEMPLATE_TEST_CASE("floats round to 16 bits as doubles do", "", kiln::half, kiln::bfloat16) {

@@ -12,6 +12,7 @@
 #define __noinline__
 #define __launch_bounds__(...)
 #define __cluster_dims__(...)
+#define __builtin_assume(truth) ((truth) ? void() : __builtin_trap())
 #define __align__(bytes) alignas(bytes)
 // Blocks run one after another, so one copy serves them all.
 #define __shared__ static
@@ -266,6 +267,8 @@ inline unsigned short round_to_half(double x) { return __builtin_bit_cast(unsign
 inline unsigned lanes_that_agree(unsigned digit, unsigned bit) {
     return __ballot_sync(~0U, digit & bit) ^ (digit & bit ? 0 : ~0U);
 }
+inline float rough_exp2(float a) { return exp2(a); }
+inline float rough_reciprocal(float a) { return 1 / a; }
 inline const void* hidden(const void* place) { return place; }
 inline void prefetch(const void* place) { stand_in::touch(place, 1, false); }
 inline void wait_for_earlier_kernels() {}

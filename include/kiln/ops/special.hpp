@@ -2,11 +2,13 @@
 
 #include <kiln/ops/definition.hpp>
 #include <kiln/ops/operand.hpp>
+#include <kiln/ops/saturating.hpp>
 
 namespace kiln::detail::ops {
 
 struct erf {
-    static constexpr definition is{"erf", type_rule::inexact, cost{23}, {.floating = "erf(a)"}};
+    static constexpr definition is{
+        "erf", type_rule::inexact, cost{23}, {.floating = {"saturating_erf(a)", helpers::saturating_erf}}};
     static auto host(auto a) { return std::erf(a); }
 };
 

@@ -3,6 +3,7 @@
 #include <kiln/ops/complex_helpers.hpp>
 #include <kiln/ops/definition.hpp>
 #include <kiln/ops/operand.hpp>
+#include <kiln/ops/saturating.hpp>
 
 namespace kiln::detail::ops {
 
@@ -84,11 +85,11 @@ struct cosh {
 };
 
 struct tanh {
-    static constexpr definition is{
-        "tanh",
-        type_rule::inexact,
-        cost{16},
-        {.floating = "tanh(a)", .complex = {"complex_tanh(a)", helpers::complex_tanh}}};
+    static constexpr definition is{"tanh",
+                                   type_rule::inexact,
+                                   cost{16},
+                                   {.floating = {"saturating_tanh(a)", helpers::saturating_tanh},
+                                    .complex = {"complex_tanh(a)", helpers::complex_tanh}}};
     static auto host(auto a) { return std::tanh(a); }
 };
 
