@@ -58,6 +58,23 @@ TEST_CASE("every schedule compiles, with 32-bit and 64-bit indices") {
     }
 }
 
+TEST_CASE("a map is unrolled or reads ahead only on a device whose memory would wait for it") {
+    const auto pixels = empty<std::uint8_t>({16, 128, 128, 3});
+    const auto shares = empty<float>({3});
+    const auto x = empty<half>({256, 4096});
+    const auto planes = transpose((astype<float>(pixels) - shares) / flip(shares), {0, 3, 1, 2});
+    const auto y = astype<float>(x);
+    const auto gate = astype<half>(y * (1 + tanh(y / 3)));
+    for (const bool is_quick : {false, true}) {
+        const detail::schedule_limits limits{
+            .cached_bytes = 1 << 16, .small_points = 0, .instructions_per_byte = is_quick ? 7.0 : 10.0};
+        const detail::kernel_form form = common_part(compile_one(planes, limits)).form;
+        CHECK(form.unroll == (is_quick ? 4 : 1));
+        CHECK(form.spares_cache == is_quick);
+        CHECK(std::get<families::elementwise::schedule>(compile_one(gate, limits)).reads_ahead() == is_quick);
+    }
+}
+
 TEST_CASE("stencils and contractions compile, with 32-bit and 64-bit indices") {
     const auto a = empty<float>({64, 4096}), b = empty<float>({4096, 64});
     detail::schedule_limits limits{.small_points = 0};

@@ -372,3 +372,32 @@ TEST_CASE("a small network takes a kernel for each product and each normalisatio
     // A view of a reduction is written where it belongs.
     CHECK(launches_in([&] { CHECK(eval(sum(weights, 0)(newaxis)).shape() == shape{1, width}); }) == 1);
 }
+
+TEST_CASE("a map whose instructions rival its bytes is right to its last point, in both directions") {
+    if (context::current().device().is_host()) return;
+    const tuned_forms restored_after;
+    detail::schedule_limits limits = device_limits();
+    limits.cached_bytes = 16 << 10;
+    // The maximum is then a pass of its own, after which the map runs backwards.
+    limits.largest_cluster = 1;
+    for (const int pixels : {2048, 2100}) {
+        const auto values = scrambled<std::uint8_t>(8 * pixels * 3);
+        const auto image = to_gpu(values, {8, pixels, 3});
+        const gpu_array<float> x = astype<float>(ravel(image));
+        std::vector<float> planes, roots;
+        for (int i = 0; i < image.size(); ++i) {
+            const int plane = i / pixels;
+            planes.push_back(
+                static_cast<float>(at(values, (plane / 3 * pixels + i % pixels) * 3 + plane % 3)) / 3);
+            roots.push_back(std::sqrt(std::sqrt(static_cast<float>(at(values, i)) / 100) / 3));
+        }
+        // Some of these make each formula balanced.
+        for (const double instructions_per_byte : {3.0, 4.5, 6.0}) {
+            limits.instructions_per_byte = instructions_per_byte;
+            detail::set_limits(limits);
+            CHECK((eval(moveaxis(astype<float>(image), 2, 1) / 3).to_vector() == planes));
+            CHECK((eval(sqrt(sqrt(x / 100) / 3)).to_vector() == roots));
+            CHECK((eval(sqrt(sqrt(x / max(x)) / 3)).to_vector() == roots));
+        }
+    }
+}

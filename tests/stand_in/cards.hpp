@@ -16,6 +16,8 @@ struct card {
     int shared_kibibytes_per_multiprocessor;
     int shared_kibibytes_per_block;
     int l2_mebibytes;
+    /// That its threads can start while its memory moves a byte.
+    int instructions_per_byte;
     /// 0 without clusters.
     int largest_cluster = 0;
     bool is_integrated = false;
@@ -24,16 +26,17 @@ struct card {
 // clang-format off
 inline constexpr std::array cards{
     // An H100 with few multiprocessors, so that small arrays fill it.
-    card{"small",   90,  4,   2048, 228, 227, 50, 8},
-    card{"h100",    90,  132, 2048, 228, 227, 50, 8},
-    card{"v100",    70,  80,  2048, 96,  96,  6},
-    card{"t4",      75,  40,  1024, 64,  64,  4},
-    card{"a100",    80,  108, 2048, 164, 163, 40},
-    card{"rtx4090", 89,  128, 1536, 100, 99,  72},
-    card{"rtx5090", 120, 170, 1536, 100, 99,  96, 8},
+    card{"small",   90,  4,   2048, 228, 227, 50, 10, 8},
+    card{"h100",    90,  132, 2048, 228, 227, 50, 10, 8},
+    card{"h200",    90,  132, 2048, 228, 227, 60, 7,  8},
+    card{"v100",    70,  80,  2048, 96,  96,  6,  17},
+    card{"t4",      75,  40,  1024, 64,  64,  4,  25},
+    card{"a100",    80,  108, 2048, 164, 163, 40, 10},
+    card{"rtx4090", 89,  128, 1536, 100, 99,  72, 41},
+    card{"rtx5090", 120, 170, 1536, 100, 99,  96, 29, 8},
     // An H100's smallest slice. NVIDIA says only that its clusters may be smaller, so that figure is made up.
-    card{"mig",     90,  16,  2048, 228, 227, 6,  4},
-    card{"orin",    87,  16,  1536, 164, 163, 4,  0, true}};
+    card{"mig",     90,  16,  2048, 228, 227, 6,  10, 4},
+    card{"orin",    87,  16,  1536, 164, 163, 4,  13, 0, true}};
 // clang-format on
 
 /// With STAND_IN_DRY_RUN set, kernels and copies into device memory do nothing, so that a program can run at

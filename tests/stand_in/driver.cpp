@@ -131,6 +131,11 @@ int attribute(CUdevice_attribute which) {
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
         return posed.shared_kibibytes_per_multiprocessor << 10;
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return posed.l2_mebibytes << 20;
+    // Only the ratio of these three is the card's.
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return 1'980'000;
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: return 5120;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:
+        return 198'000 * posed.multiprocessors / posed.instructions_per_byte;
     case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: return posed.largest_cluster > 0;
     case CU_DEVICE_ATTRIBUTE_INTEGRATED: return posed.is_integrated;
     case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT: return 512;

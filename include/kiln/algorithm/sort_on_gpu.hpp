@@ -148,7 +148,7 @@ private:
             launch({.name = "sort_pass",
                     .text = {kernel_text::warp_scans, kernel_text::key_order, kernel_text::voting,
                              kernel_text::ranking, kernel_text::digit_chain, kernel_text::positions_as_items,
-                             kernel_text::prefetching, kernel_text::move_by_digit},
+                             kernel_text::prefetch, kernel_text::prefetching, kernel_text::move_by_digit},
                     .constants = {{"infinity", job_.infinity()}, {"held", held}, {"has_items", has_items}},
                     .types = {{"bits_t", word_for(job_.key_type)},
                               {"order_t", order_type()},

@@ -18,6 +18,12 @@ struct context_state {
     const int threads_per_multiprocessor = attribute_or_0(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
     const int shared_bytes_per_multiprocessor =
         attribute_or_0(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+    /// How many instructions its threads can start while its memory moves a byte.
+    const double instructions_per_byte =
+        128.0 * attributes.multiprocessors * attribute_or_0(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) /
+        std::max(attribute_or_0(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) / 4.0 *
+                     attribute_or_0(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH),
+                 1.0);
     /// The most blocks of a cluster. Until the driver has confirmed it, it is what a whole card allows.
     std::atomic<int> largest_cluster{attribute_or_0(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0 ? 8 : 1};
     std::atomic<bool> is_cluster_confirmed{largest_cluster == 1};

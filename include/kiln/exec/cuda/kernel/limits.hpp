@@ -39,6 +39,8 @@ struct schedule_limits {
 
     std::int64_t threads_per_multiprocessor = 2048;
     std::int64_t shared_bytes_per_multiprocessor = 228 << 10;
+    /// 7 on an H200, which has the same multiprocessors and quicker memory.
+    double instructions_per_byte = 10;
 
     static schedule_limits for_device(const context_state& gpu) {
         return {.multiprocessors = gpu.attributes.multiprocessors,
@@ -47,7 +49,8 @@ struct schedule_limits {
                 .small_points = std::int64_t{power_of_two_below(gpu.attributes.multiprocessors, 128)} << 12,
                 .largest_cluster = gpu.largest_cluster.load(std::memory_order_relaxed),
                 .threads_per_multiprocessor = gpu.threads_per_multiprocessor,
-                .shared_bytes_per_multiprocessor = gpu.shared_bytes_per_multiprocessor};
+                .shared_bytes_per_multiprocessor = gpu.shared_bytes_per_multiprocessor,
+                .instructions_per_byte = gpu.instructions_per_byte};
     }
 
     /// As many of the wanted blocks as a multiprocessor can hold. Asking for more would only take away

@@ -163,6 +163,11 @@ __forceinline__ void store(const array<T>& to, const pack<point, count>& chunk, 
 
 )"sv;
 
+inline constexpr std::string_view prefetch =
+    R"(inline void prefetch(const void* place) { asm volatile("prefetch.global.L2 [%0];" ::"l"(place)); }
+
+)"sv;
+
 // Nothing may touch memory before the wait. Nor may inputs be `const __restrict__`: the compiler could then
 // move their loads above it.
 inline constexpr std::string_view kernel_head =

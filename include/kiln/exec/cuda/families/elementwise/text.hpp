@@ -44,14 +44,24 @@ inline constexpr std::string_view shifted_loads = R"(if (has_margins(args, chunk
     $single_loads
 })"sv;
 
+// It follows the block's own reads, which must not wait behind it.
+inline constexpr std::string_view read_ahead = R"(constexpr int per_line = 128 / sizeof *$streamed.origin;
+if (threadIdx.x < tile / per_line) {
+    const index_t ahead = block * tile + threadIdx.x * per_line + (index_t)args.lead;
+    if (ahead >= 0 && ahead < size) prefetch($streamed[unravel<0, rank>(args.axes, ahead, {})]);
+})"sv;
+
+// A loop over the last points would make every thread load its arguments twice, so those have blocks of their
+// own.
 inline constexpr std::string_view elementwise =
     R"($kernel_head
-    const index_t size = args.size;
+    constexpr int spacing = threads * width, tile = unroll * spacing;
+    const index_t size = args.size, tiles = args.tiles;
     const index_t block = args.runs_backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
-    const index_t first = (block * unroll * threads + threadIdx.x) * width;
-    constexpr int spacing = threads * width;
+    $known_strides
 
-    if (first + (unroll - 1) * spacing + width <= size) {
+    if (block < tiles) {
+        const index_t first = block * tile + threadIdx.x * width;
         pack<point, width> chunks[unroll];
         inputs<width> in[unroll];
 #pragma unroll
@@ -59,17 +69,15 @@ inline constexpr std::string_view elementwise =
             chunks[k] = chunk_at<0, width>(args.axes, first + k * spacing, {});
             in[k] = read(args, chunks[k]);
         }
+        $read_ahead
 #pragma unroll
         for (int k = 0; k < unroll; ++k) compute(args, chunks[k], in[k]);
         return;
     }
-#pragma unroll 1
-    for (int k = 0; k < unroll * width; ++k) {
-        const index_t position = first + k / width * spacing + k % width;
-        if (position >= size) return;
-        const auto single = chunk_at<0, 1>(args.axes, position, {});
-        compute(args, single, read(args, single));
-    }
+    const index_t position = tiles * tile + (block - tiles) * threads + threadIdx.x;
+    if (position >= size) return;
+    const auto single = chunk_at<0, 1>(args.axes, position, {});
+    compute(args, single, read(args, single));
 }
 )"sv;
 

@@ -9,9 +9,7 @@ namespace kiln::detail::kernel_text {
 using namespace std::string_view_literals;
 
 inline constexpr std::string_view prefetching =
-    R"(inline void prefetch(const void* place) { asm volatile("prefetch.global.L2 [%0];" ::"l"(place)); }
-
-// The block brings `count` neighbouring elements into the L2 cache, which fetches 64 bytes at a time.
+    R"(// The block brings `count` neighbouring elements into the L2 cache, which fetches 64 bytes at a time.
 template <class T, int count, class Address>
 __forceinline__ void prefetch_run(Address address_of) {
     constexpr int step = 64 / sizeof(T);

@@ -51,8 +51,8 @@ inline kernel_source schedule::write(const program& code) const {
     }
     write_steps(out);
     const std::string kernel_name = out.kernel_name(name);
-    const std::string feeding =
-        out.body({kernel_text::arguments, kernel_text::prefetching, kernel_text::feeding});
+    const std::string feeding = out.body(
+        {kernel_text::arguments, kernel_text::prefetch, kernel_text::prefetching, kernel_text::feeding});
     return out.source(kernel_name, feeding + own_text(kernel_name, true, out.definitions));
 }
 

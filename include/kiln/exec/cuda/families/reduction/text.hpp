@@ -192,9 +192,7 @@ $outer_steps
 
 // The cache is coherent, so this may come before the wait for a kernel that is still writing the input.
 inline constexpr std::string_view fetch_early =
-    R"(inline void prefetch(const void* place) { asm volatile("prefetch.global.L2 [%0];" ::"l"(place)); }
-
-__forceinline__ void fetch_early(const void* start, long long bytes) {
+    R"(__forceinline__ void fetch_early(const void* start, long long bytes) {
     constexpr int line = 64;
 #pragma unroll 1
     for (int at = (blockIdx.x * threads + threadIdx.x) * line; at < (int)bytes; at += gridDim.x * threads * line) {

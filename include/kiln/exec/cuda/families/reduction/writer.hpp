@@ -81,6 +81,7 @@ inline kernel_source schedule::write(const program& code) const {
     out.set("fold_round",
             is_at_once ? round_at_once(out, reducing.outputs) : std::string{kernel_text::round_in_pairs});
     return out.finish({constant_inputs != 0 ? kernel_text::constant_inputs : "",
+                       prefetched >= 0 ? kernel_text::prefetch : "",
                        prefetched >= 0 ? kernel_text::fetch_early : "", kernel_text::arguments,
                        kernel_text::reading, kernel_text::combining, kernel_text::reduced_outputs,
                        kernel_text::last_block, kernel_text::reduction});
