@@ -109,6 +109,22 @@ TEST_CASE("quantiles are those of a sort, whatever the keys") {
     check_quantiles<float>(GENERATE(every_spread()), {70'000}, 0);
 }
 
+TEST_CASE("quantiles of doubles are exact when only their last bits differ") {
+    // The closer the keys, the later a pass finds them few enough to list.
+    const int exponent = GENERATE(-12, -28, -40, -52);
+    const std::int64_t rows = GENERATE(1, 3), length = 70'001 / rows | 1;
+    std::vector<double> keys;
+    for (const float each : keys_with<float>(spread::wide, rows * length))
+        keys.push_back(1.5 + std::ldexp(each, exponent));
+    const auto found = quantile(to_gpu(keys, {rows, length}), std::vector{0.0, 0.5, 1.0}, 1);
+    std::vector<double> expected;
+    for (auto row = keys.begin(); row != keys.end(); row += length) {
+        std::sort(row, row + length);
+        expected.insert(expected.end(), {row[0], row[length / 2], row[length - 1]});
+    }
+    CHECK_SAME(transpose(found), expected);
+}
+
 TEST_CASE("quantiles take any type and axis", "[broad]") {
     const spread kind = GENERATE(every_spread());
     check_quantiles<double>(kind, {40'001, 2}, 0);
@@ -122,6 +138,7 @@ TEST_CASE("selection is right at sizes that take several rounds", "[gpu][broad]"
     check_top_k<float>(kind, {600, 8191}, 1, 10, descending);
     check_top_k<float>(kind, {5'000'001}, 0, 100, ascending);
     check_quantiles<float>(kind, {1'000'001}, 0);
+    check_quantiles<double>(kind, {2'000'000}, 0);
 }
 
 TEST_CASE("updates that crowd on a few places all count") {

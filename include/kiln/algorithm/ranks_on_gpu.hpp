@@ -105,6 +105,13 @@ private:
             std::max(std::min(limits.multiprocessors * form.resident_blocks / rows, length / (4 * counters)),
                      (length >> 31U) + 1);
         const node_ptr left = make_array("quantile", dtype::i64, result_.extents, context{stream_.context});
+        // All of a row's threads append to its list through one counter, so it is short.
+        const std::int64_t list_room = keys_.bits() > 32 ? std::min<std::int64_t>(length / 64, 1 << 14) : 0;
+        const node_ptr lists = make_array("quantile", dtype::i64,
+                                          {list_room > 0 ? rows : 0, std::int64_t{2 + most_ranks}},
+                                          context{stream_.context}),
+                       listed =
+                           make_array("quantile", result_.type, {rows, list_room}, context{stream_.context});
         for (int shift = keys_.bits(); shift > 0;) {
             const bool is_first = shift == keys_.bits();
             // In a double, 12 bits would not tell NaN from infinity.
@@ -118,11 +125,15 @@ private:
                     .constants = {{"key_bits", keys_.bits()},
                                   {"has_nan", keys_.has_nan()},
                                   {"is_first", is_first},
+                                  {"most_ranks", std::int64_t{most_ranks}},
                                   {"ranks", is_first ? 1 : power_of_two_above(count_, most_ranks)}},
                     .types = {{"key_t", result_.type}},
                     .part = this,
                     .job = {{"key_t* result", region_of(result_), use::write},
                             {"long long* left", region_of(*left), use::write},
+                            {"void* lists", region_of(*lists), use::write},
+                            {"key_t* listed", region_of(*listed), use::write},
+                            {"list_room", list_room},
                             {"count", count_},
                             {"shift", shift},
                             {"bits", bits},

@@ -134,6 +134,12 @@ inline constexpr std::string_view ranks_of_long_rows =
 // that start so, and finds the rank among them. Ranks whose keys start alike share the counters of the first.
 constexpr int most_counters = 8192;
 
+// Long keys take six passes. Once few can still be an answer, a pass lists those, and the rest read only the list.
+constexpr bool has_list = key_bits > 32;
+struct shortlist {
+    unsigned long long filled, length, candidates[most_ranks];
+};
+
 $kernel_head
     const int shift = job.shift, bins = 1 << job.bits, count = job.count, used = is_first ? bins : count * bins;
     const unsigned splits = job.splits, number = blockIdx.x / splits, split = blockIdx.x % splits;
@@ -145,6 +151,12 @@ $kernel_head
     key_t starts[ranks];
 #pragma unroll
     for (int i = 0; i < ranks; ++i) starts[i] = is_first ? 0 : known[min(i, count - 1)];
+    shortlist* const list = has_list ? (shortlist*)job.lists + number : nullptr;
+    key_t* const listed = job.listed + number * job.list_room;
+    unsigned long long candidates = 0;
+    for (int i = 0; i < count && has_list && !is_first; ++i) candidates += list->candidates[i];
+    const int list_length = has_list && !is_first ? list->length : 0;
+    const bool fills_list = has_list && !is_first && list_length == 0 && candidates <= job.list_room;
     __syncthreads();
 
     const key_t known_bits = is_first ? 0 : highest << (shift + job.bits);
@@ -153,9 +165,11 @@ $kernel_head
 #pragma unroll
         for (int i = ranks - 1; i >= 0 && !is_first; --i) first = (key & known_bits) == starts[i] ? i : first;
         if (first >= 0) atomicAdd(counters + first * bins + (int)(key >> shift & (bins - 1)), 1u);
+        if (first >= 0 && fills_list) listed[atomicAdd(&list->filled, 1ull)] = key;
     };
+    for (int i = split * threads + threadIdx.x; i < list_length; i += splits * threads) note(listed[i]);
     const point row = unravel<0, kept_rank>(args.axes, number, {});
-    const index_t chunks = (index_t)args.length / width;
+    const index_t length = list_length > 0 ? 0 : (index_t)args.length, chunks = length / width;
 #pragma unroll 1
     for (long long start = (long long)split * threads * unroll; start < chunks; start += (long long)splits * threads * unroll) {
         const index_t first = start + threadIdx.x;
@@ -170,7 +184,7 @@ $kernel_head
             for (const key_t each : values<width>(args, in[k]).y0.at) note(each);
         }
     }
-    if (const index_t rest = chunks * width + threadIdx.x; split == 0 && rest < (index_t)args.length)
+    if (const index_t rest = chunks * width + threadIdx.x; split == 0 && rest < length)
         note(values<1>(args, read<true>(args, chunk_at<kept_rank, 1>(args.axes, rest, row))).y0.at[0]);
     __syncthreads();
 
@@ -206,7 +220,10 @@ $kernel_head
             span = part;
         }
         if (my_lane() == 0) known[mine] = start | (key_t)(first & (bins - 1)) << shift, left[mine] = rank;
+        if (my_lane() == 0 && has_list) list->candidates[mine] = total_of(first);
     }
+    if (threadIdx.x == 0 && has_list && is_first) list->filled = list->length = 0;
+    if (threadIdx.x == 0 && fills_list) list->length = atomicAdd(&list->filled, 0ull);
     __syncthreads();
     for (int i = threadIdx.x; i < used && splits > 1; i += threads) totals[i] = 0;
 }
