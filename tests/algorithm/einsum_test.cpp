@@ -206,6 +206,7 @@ TEST_CASE("cuBLAS gets the pairs that it does better, in place where it can", "[
         {"bqhd,bkhd->bhqk", attention, 1},
         {"bhqk,bkhd->bqhd", attention, 1},
         {"nchw,oc->nohw", {{'n', 2}, {'c', 64}, {'h', 8}, {'w', 8}, {'o', 64}}, 1},
+        {"abcd,rc->abrd", {{'a', 2}, {'b', 3}, {'c', 64}, {'d', 64}, {'r', 64}}, 1},
         {"iaj,jbi->ab", {{'a', 128}, {'b', 128}, {'i', 8}, {'j', 9}}, 3}};
     for (const auto& [text, extents, kernels] : cases) {
         const problem given{text, extents};

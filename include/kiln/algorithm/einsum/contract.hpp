@@ -91,6 +91,16 @@ private:
                 operation_, std::popcount(kept), max_rank));
         }
         const label_set both = set_of(left.labels) & set_of(right.labels);
+        if (both != 0 && (both & kept) == 0) {
+            // The smaller term's labels take the place of those summed. A chain of matrices that each
+            // transform one axis of a large term then needs no copy.
+            const bool is_left_larger = left.value->size >= right.value->size;
+            const label_list& larger = (is_left_larger ? left : right).labels;
+            label_set before = 0;
+            for (int axis = 0; (set_of(larger[axis]) & both) == 0; ++axis) before |= set_of(larger[axis]);
+            return joined({among(larger, before), among((is_left_larger ? right : left).labels, ~both),
+                           among(larger, ~before & ~both)});
+        }
         return joined(
             {among(left.labels, kept & both), among(left.labels, ~both), among(right.labels, ~both)});
     }

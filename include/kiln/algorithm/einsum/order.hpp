@@ -31,9 +31,10 @@ private:
     /// The search takes about 3^n steps.
     static constexpr std::size_t most_searched = 7;
 
-    /// In products. Writing and reading an element takes as long as many of them.
+    /// In products. Writing and reading an element takes as long as many of them. A pair that sums nothing
+    /// loses a tie, since it leaves a deep product with few results, which is slow.
     double cost_of(label_set both, label_set kept) const {
-        return (extents_.size_of(both) + 64 * extents_.size_of(kept)) *
+        return (extents_.size_of(both) + (both == kept ? 65 : 64) * extents_.size_of(kept)) *
                (std::popcount(kept) > max_rank ? 1e100 : 1);
     }
 

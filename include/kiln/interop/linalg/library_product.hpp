@@ -75,12 +75,18 @@ public:
                                  ordered(wanted_.columns()), ordered(wanted_.depth())};
         if (plain[rows].empty() || plain[columns].empty()) return std::nullopt;
         std::pair<double, label_groups> best{own_time, {}};
-        // A label that does not merge with the rest of its group may serve as the batch, or be looped over.
-        const group spare = plain[batch].empty() ? batch : outer;
-        for (const label_groups& groups :
-             {plain, with_first_moved(plain, rows, spare), with_first_moved(plain, columns, spare),
-              with_first_moved(plain, batch, outer)}) {
+        const auto consider = [&](const label_groups& groups) {
             if (const double time = time_of(groups); time < best.first) best = {time, groups};
+        };
+        consider(plain);
+        // Labels that do not merge with the rest of their group may serve as the batch, or be looped over.
+        for (const group from : {rows, columns, batch}) {
+            const group to = plain[batch].empty() ? batch : outer;
+            for (label_groups groups = plain; groups[from].rank() > 1;) {
+                groups[to].push_back(groups[from][0]);
+                groups[from] = among(groups[from], ~set_of(groups[from][0]));
+                consider(groups);
+            }
         }
         return best.first < own_time ? std::optional{stage_for(best.second, run)} : std::nullopt;
     }
@@ -119,13 +125,6 @@ private:
             std::ranges::sort(&labels[0], &labels[0] + labels.rank(), std::greater{},
                               [&](std::int64_t label) { return stride_of(model, label); });
         return labels;
-    }
-
-    static label_groups with_first_moved(label_groups groups, group from, group to) {
-        if (groups[from].rank() < 2) return groups;
-        groups[to] = groups[from][0];
-        groups[from] = among(groups[from], ~set_of(groups[from][0]));
-        return groups;
     }
 
     /// Of the array's four groups, if each has one and cuBLAS can walk them.
