@@ -278,10 +278,13 @@ void check_many_shapes() {
         trial<T>{rows, columns, count}.check_all();
     if (kiln::context::current().device().is_host()) return;
     trial<T>{116, 116, 2}.check_all();
+    trial<T>{90, 90, 1}.check_all();
     for (const bool is_batched : {true, false}) {
         const shrunk_limits limits{is_batched};
         trial<T>{41, 41, 7}.check_all();
         trial<T>{21, 40, 7}.check_all();
+        trial<T>{66, 66, 4}.check_all();
+        trial<T>{100, 6, 7}.check_all();
     }
 }
 
@@ -298,6 +301,18 @@ TEST_CASE("the libraries take a stack at once, or large matrices in turn", "[lin
     const shrunk_limits limits{GENERATE(true, false)};
     trial<complex>{4, 4, 5}.check_all();
     trial<complex>{3, 5, 5}.check_all();
+}
+
+TEST_CASE("many sides are put in order at once, and a tall svd starts with qr", "[linalg]") {
+    if (kiln::context::current().device().is_host()) return;
+    const shrunk_limits limits{false};
+    trial<complex>{64, 64, 3}.check_all();
+    trial<complex>{48, 3, 7}.check_all();
+    trial<complex>{2, 33, 7}.check_all();
+    auto spoilt = kiln::ones<double>({2, 48, 3});
+    spoilt(1, 40, 2) = INFINITY;
+    CHECK_REFUSED(kiln::linalg_error, "svd: matrix 1 of 2 holds NaN",
+                  linalg::svd(spoilt, {.full_matrices = false}));
 }
 
 TEST_CASE("residuals of floats are small", "[linalg][broad][residuals][float]") {

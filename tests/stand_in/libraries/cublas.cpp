@@ -36,6 +36,15 @@ void solve_upper(matrix& a, matrix& b) {
     b.store();
 }
 
+void solve_unit_lower(matrix& a, matrix& b) {
+    for (int j = 0; j < b.columns; ++j) {
+        for (int i = 0; i < a.rows; ++i) {
+            for (int k = 0; k < i; ++k) b(i, j) -= a(i, k) * b(k, j);
+        }
+    }
+    b.store();
+}
+
 /// The batched routines, for one type.
 struct batches {
     cublasHandle_t handle;
@@ -216,10 +225,13 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(cublasHandle_t handle, cublasOperat
                                            cublasFillMode_t triangle, cublasOperation_t operation,           \
                                            cublasDiagType_t diagonal, int n, int columns, const T* alpha,    \
                                            const T* first, int leading, T* sides, int pitch) {               \
-        require_plain_upper(side, triangle, operation, diagonal, *reinterpret_cast<const Real*>(alpha));     \
+        const bool is_unit_lower = triangle == CUBLAS_FILL_MODE_LOWER && diagonal == CUBLAS_DIAG_UNIT;       \
+        require_plain_upper(side, is_unit_lower ? CUBLAS_FILL_MODE_UPPER : triangle, operation,              \
+                            is_unit_lower ? CUBLAS_DIAG_NON_UNIT : diagonal,                                 \
+                            *reinterpret_cast<const Real*>(alpha));                                          \
         matrix a{{first, type, handle->stream}, n, n, leading},                                              \
             b{{sides, type, handle->stream}, n, columns, pitch};                                             \
-        solve_upper(a, b);                                                                                   \
+        (is_unit_lower ? solve_unit_lower : solve_upper)(a, b);                                              \
         return CUBLAS_STATUS_SUCCESS;                                                                        \
     }
 // NOLINTEND(bugprone-macro-parentheses)

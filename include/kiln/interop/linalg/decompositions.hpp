@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/interop/linalg/matmul.hpp>
 #include <kiln/interop/linalg/stack_problem.hpp>
 
 namespace kiln {
@@ -70,6 +71,28 @@ linalg::eigh_result<T> eigh(std::string_view operation, const node_ptr& a, bool 
     return found;
 }
 
+/// U, S and Vh, as flat stacks. The caller looks at the statuses.
+template <class T>
+std::array<node_ptr, 3> svd_of(const stack_problem<T>& problem, std::int64_t u_columns) {
+    return problem.run(matrix_task::svd, u_columns,
+                       [&](const auto& solver) { return solver.svd(problem.matrices, u_columns); });
+}
+
+/// The thin form, from that of the small R of a QR factorisation.
+template <class T>
+std::array<node_ptr, 3> svd_of_tall(const stack_problem<T>& problem) {
+    const stack_statuses& statuses = problem.statuses;
+    const std::int64_t n = problem.matrices->extents[2];
+    const expr<T> matrices{problem.matrices};
+    statuses.refuse(kiln::any_of(!kiln::isfinite(matrices), {1, 2}), stack_statuses::not_finite);
+    const auto [q, r] =
+        problem.run(matrix_task::qr, n, [&](const auto& solver) { return solver.qr(problem.matrices, n); });
+    const stack_problem<T> small{statuses.operation, r};
+    const auto [u, s, vh] = svd_of(small, n);
+    small.statuses.require_success(small.no_convergence);
+    return {node_of(kiln::matmul(expr<T>{q}, expr<T>{u})), s, vh};
+}
+
 enum class singular_vectors : std::uint8_t { none, thin, full };
 
 template <class T>
@@ -87,9 +110,11 @@ linalg::svd_result<T> svd(std::string_view operation, const node_ptr& a, singula
                 problem.template trivial<real_t<T>>({n}),
                 problem.trivial(is_wide ? shape{u_columns, m} : shape{n, n})};
     }
-    const auto [u, s, vh] = problem.run(matrix_task::svd, u_columns, [&](const auto& solver) {
-        return solver.svd(problem.matrices, u_columns);
-    });
+    context_state& where = problem.statuses.where;
+    // On the host, LAPACK does this itself.
+    const bool starts_with_qr =
+        u_columns == n && m >= 16 * n && !where.is_host() && m * n >= 2 * limits_for(where).small_points;
+    const auto [u, s, vh] = starts_with_qr ? svd_of_tall(problem) : svd_of(problem, u_columns);
     linalg::svd_result<T> found{problem.result(is_wide ? transposed_matrices(vh) : u),
                                 problem.template result<real_t<T>>(s),
                                 problem.result(is_wide ? transposed_matrices(u) : vh)};

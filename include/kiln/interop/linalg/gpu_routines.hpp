@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/algorithm/take.hpp>
 #include <kiln/interop/library/cuda_type.hpp>
 #include <kiln/interop/library/lease.hpp>
 #include <kiln/interop/linalg/cublas.hpp>
@@ -58,27 +59,19 @@ public:
                                                            first_element(*of_x), n, &status_on_host, count());
             });
         }
+        // cuSOLVER makes the swaps one after another, which with many sides takes as long as the rest.
+        if (sides >= 64) {
+            gpu_view<T>{x}.assign(kiln::take_along_axis(expr<T>{x}, row_order(pivots), 1, index_mode::clamp));
+            triangular_solve(a, x, lower, true);
+            return upper_solve(a, x);
+        }
         for_each_matrix({a, pivots, x, ignored}, needs_no_workspace, [&](session& on, std::int64_t i) {
             return on.call(on.cusolver.lu_solve, cublas_library::as_is, n, sides, number, item_at(*a, i), n,
                            item_at(*pivots, i), number, item_at(*x, i), n, ignored_status);
         });
     }
 
-    void upper_solve(const node_ptr& a, const node_ptr& x) const {
-        constexpr int from_left = 0, general_diagonal = 0;
-        alignas(16) static constexpr T one = 1;
-        const int n = rows(a), sides = columns(x);
-        const node_ptr of_a = is_batched_ ? addresses_in(a) : a, of_x = is_batched_ ? addresses_in(x) : x;
-        with_cublas({a, of_a, x, of_x}, [&](const cublas_library& cublas, void* handle) {
-            const auto solve = [&](auto routine, std::int64_t i, auto... more) {
-                return routine(handle, from_left, upper, cublas_library::as_is, general_diagonal, n, sides,
-                               &one, item_at(*of_a, i), n, item_at(*of_x, i), n, more...);
-            };
-            for (std::int64_t i = 0; !is_batched_ && i < count(); ++i)
-                cublas.check(solve(cublas.triangular_solve[type], i), statuses_.operation);
-            return is_batched_ ? solve(cublas.batched_triangular_solve[type], 0, count()) : 0;
-        });
-    }
+    void upper_solve(const node_ptr& a, const node_ptr& x) const { triangular_solve(a, x, upper, false); }
 
     void cholesky(const node_ptr& a) const {
         const int n = rows(a);
@@ -226,6 +219,36 @@ private:
                              (matrices->size / count() * std::int64_t{sizeof(T)}) +
                          reinterpret_cast<std::int64_t>(first_element(*matrices)));
         return node_of(addresses);
+    }
+
+    /// Waits. Gives, as a column for each matrix, the rows that its swaps bring to each place.
+    gpu_array<std::int64_t> row_order(const node_ptr& pivots) const {
+        const std::vector<std::int64_t> swaps = gpu_array<std::int64_t>{pivots}.to_vector();
+        const auto n = static_cast<std::size_t>(pivots->extents[1]);
+        std::vector<std::int64_t> order(swaps.size());
+        for (std::size_t i = 0; i < order.size(); ++i) order[i] = static_cast<std::int64_t>(i % n);
+        // Pivots count from 1, and those of a matrix with NaN may be anything.
+        for (std::size_t i = 0; i < order.size(); ++i)
+            std::swap(order[i], order[i / n * n + std::min(static_cast<std::size_t>(swaps[i]) - 1, n - 1)]);
+        gpu_array<std::int64_t> uploaded{statuses_.new_stack(dtype::i64, {pivots->extents[1], 1})};
+        kiln::copy(order, uploaded);
+        return uploaded;
+    }
+
+    void triangular_solve(const node_ptr& a, const node_ptr& x, int triangle, bool has_unit_diagonal) const {
+        constexpr int from_left = 0;
+        alignas(16) static constexpr T one = 1;
+        const int n = rows(a), sides = columns(x);
+        const node_ptr of_a = is_batched_ ? addresses_in(a) : a, of_x = is_batched_ ? addresses_in(x) : x;
+        with_cublas({a, of_a, x, of_x}, [&](const cublas_library& cublas, void* handle) {
+            const auto solve = [&](auto routine, std::int64_t i, auto... more) {
+                return routine(handle, from_left, triangle, cublas_library::as_is, int{has_unit_diagonal}, n,
+                               sides, &one, item_at(*of_a, i), n, item_at(*of_x, i), n, more...);
+            };
+            for (std::int64_t i = 0; !is_batched_ && i < count(); ++i)
+                cublas.check(solve(cublas.triangular_solve[type], i), statuses_.operation);
+            return is_batched_ ? solve(cublas.batched_triangular_solve[type], 0, count()) : 0;
+        });
     }
 
     void queue(std::initializer_list<node_ptr> written, const storage_ptr& workspace, callback<> work) const {

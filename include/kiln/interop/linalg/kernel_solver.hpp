@@ -131,7 +131,7 @@ private:
                         {"sides", sizes_.sides}},
                 .blocks = blocks},
                {.threads = layout_.threads,
-                .resident_blocks = limits.resident(512 / layout_.threads, layout_.threads)},
+                .resident_blocks = limits.resident(std::max(512 / layout_.threads, 1), layout_.threads)},
                stream);
     }
 

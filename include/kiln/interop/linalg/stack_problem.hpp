@@ -10,11 +10,16 @@ namespace kiln::detail {
 enum class solver_kind : std::uint8_t { own_kernel, batched_call, call_for_each };
 
 /// The quickest on a GPU.
-inline solver_kind choose_solver(matrix_task task, const matrix_sizes& sizes, const stack_statuses& stack,
-                                 const team_layout& layout, const schedule_limits& limits) {
+inline solver_kind choose_solver(matrix_task task, const matrix_sizes& sizes, std::size_t element_bytes,
+                                 const stack_statuses& stack, const team_layout& layout,
+                                 const schedule_limits& limits) {
     const std::int64_t area = sizes.rows * std::max(sizes.columns, sizes.sides);
     // A block to each would leave most of the GPU idle, while a call for one such matrix uses it all.
     if (area / stack.count > limits.small_points / 32 || layout.room > 1 << 28)
+        return solver_kind::call_for_each;
+    // The polar method works in double whatever the type, so it overtakes a block sooner there.
+    if (task == matrix_task::svd && sizes.sides > 0 && element_bytes > 4 &&
+        area / stack.count > limits.small_points / 80)
         return solver_kind::call_for_each;
     if (task == matrix_task::svd || task == matrix_task::qr) return solver_kind::own_kernel;
     // Rotations take several times the arithmetic of cuSOLVER's way, and a lone matrix gets only one block.
@@ -51,7 +56,7 @@ public:
         const matrix_sizes sizes{matrices->extents[1], matrices->extents[2], sides};
         const schedule_limits limits = limits_for(statuses.where);
         const team_layout layout{task, sizes, sizeof(T), limits};
-        const solver_kind chosen = choose_solver(task, sizes, statuses, layout, limits);
+        const solver_kind chosen = choose_solver(task, sizes, sizeof(T), statuses, layout, limits);
         if (chosen == solver_kind::own_kernel)
             return use(kernel_solver{statuses, dtype_of<T>, sizes, layout});
         return use(library_solver<T, gpu_routines>{statuses, chosen == solver_kind::batched_call});

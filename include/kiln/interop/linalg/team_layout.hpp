@@ -34,10 +34,12 @@ struct team_layout {
         const auto bytes = static_cast<std::int64_t>(element_bytes);
         if (turns_columns) group = power_of_two_below(most.rows / 8, 32);
         room = room_for(task, most);
+        // Wider numbers would spill the registers of a larger team.
+        const int most_lanes = task == matrix_task::svd && bytes == 4 ? 1024 : 512;
         if (!turns_columns)
             lanes = power_of_two_above(std::min(room * bytes / 160, std::max(most.rows, most.sides)), 128);
         else if (most.columns > 4)
-            lanes = group * power_of_two_above((most.columns + 1) / 2, 512 / group);
+            lanes = group * power_of_two_above((most.columns + 1) / 2, most_lanes / group);
         else
             lanes = group * power_of_two_above(room * bytes / (512 * group), 2);
         // Teams that share a warp start in different banks.

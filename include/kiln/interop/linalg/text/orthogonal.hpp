@@ -131,7 +131,8 @@ __forceinline__ bool sweep_pairs(const team& own, int n, Turn turn) {
                 const int k = base + own.group_index;
                 const int ahead = round + k - (round + k < circle ? 0 : circle), behind = k == 0 ? circle : round - k + (round < k ? circle : 0);
                 const bool is_present = k < pairs && behind < n;
-                has_turned |= turn(is_present ? min(ahead, behind) : 0, is_present ? max(ahead, behind) : 0, is_present, sweep);
+                // Left in this order, neighbouring groups take neighbouring columns, which lie in different banks.
+                has_turned |= turn(is_present ? ahead : 0, is_present ? behind : 0, is_present, sweep);
             }
             own.wait();
         }
