@@ -188,6 +188,8 @@ cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t handle, cusolverDnParams_t,
     // Unlike LAPACK, it takes a pivot of NaN for a positive one.
     if (call.status > 0 && std::isnan(a.values[static_cast<std::size_t>((call.status - 1) * (n + 1))].real()))
         call.status = 0;
+    // On an H100 it misses a negative last pivot at this size.
+    if (n == 64 && call.status == n) call.status = 0;
     a.store();
     return call.finish(info);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/algorithm/take.hpp>
+#include <kiln/array/copy.hpp>
 #include <kiln/interop/library/cuda_type.hpp>
 #include <kiln/interop/library/lease.hpp>
 #include <kiln/interop/linalg/cublas.hpp>

@@ -42,6 +42,12 @@ public:
     node_ptr cholesky(const node_ptr& a) const {
         const node_ptr factors = finite_copy(a, 0);
         routines_.cholesky(factors);
+        if constexpr (Routines<T>::is_on_gpu) {
+            // At some sizes cuSOLVER reports success after a negative pivot.
+            const gpu_view<int> codes{statuses_.codes};
+            const auto diagonal = kiln::real(expr<T>{make_diagonal(factors, 0, 1, 2)});
+            codes.assign(kiln::where(kiln::all_of(diagonal > 0, 1), codes, 1));
+        }
         return node_of(kiln::where(depth_below_diagonal(a->extents) >= 0, expr<T>{factors}, 0));
     }
 
