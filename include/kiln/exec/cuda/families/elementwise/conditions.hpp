@@ -43,9 +43,9 @@ inline bool is_balanced(const program& code, const kernel_form& form, const sche
         return false;
     const std::int64_t for_chunk =
         20 + 6 * code.extents.rank() * (std::ssize(code.inputs) + std::ssize(code.outputs));
-    const double instructions = static_cast<double>(instructions_in(code) + for_chunk / form.width) *
-                                static_cast<double>(code.kept_size());
-    const double share = instructions / static_cast<double>(bytes) / limits.instructions_per_byte;
+    const std::int64_t for_point = instructions_in(code) + for_chunk / form.width;
+    const double share = static_cast<double>(for_point) * static_cast<double>(code.kept_size()) /
+                         static_cast<double>(bytes) / limits.instructions_per_byte;
     return share > 0.9 && share < 1.5;
 }
 
