@@ -104,6 +104,15 @@ void require_plain_upper(cublasSideMode_t side, cublasFillMode_t triangle, cubla
             "such a triangular solve is not implemented");
 }
 
+auto solver_for(cublasSideMode_t side, cublasFillMode_t triangle, cublasOperation_t operation,
+                cublasDiagType_t diagonal, double alpha) {
+    if (side == CUBLAS_SIDE_LEFT && triangle == CUBLAS_FILL_MODE_LOWER && operation == CUBLAS_OP_N &&
+        diagonal == CUBLAS_DIAG_UNIT && alpha == 1)
+        return &solve_unit_lower;
+    require_plain_upper(side, triangle, operation, diagonal, alpha);
+    return &solve_upper;
+}
+
 } // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -225,13 +234,11 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(cublasHandle_t handle, cublasOperat
                                            cublasFillMode_t triangle, cublasOperation_t operation,           \
                                            cublasDiagType_t diagonal, int n, int columns, const T* alpha,    \
                                            const T* first, int leading, T* sides, int pitch) {               \
-        const bool is_unit_lower = triangle == CUBLAS_FILL_MODE_LOWER && diagonal == CUBLAS_DIAG_UNIT;       \
-        require_plain_upper(side, is_unit_lower ? CUBLAS_FILL_MODE_UPPER : triangle, operation,              \
-                            is_unit_lower ? CUBLAS_DIAG_NON_UNIT : diagonal,                                 \
-                            *reinterpret_cast<const Real*>(alpha));                                          \
+        const auto solve =                                                                                   \
+            solver_for(side, triangle, operation, diagonal, *reinterpret_cast<const Real*>(alpha));          \
         matrix a{{first, type, handle->stream}, n, n, leading},                                              \
             b{{sides, type, handle->stream}, n, columns, pitch};                                             \
-        (is_unit_lower ? solve_unit_lower : solve_upper)(a, b);                                              \
+        solve(a, b);                                                                                         \
         return CUBLAS_STATUS_SUCCESS;                                                                        \
     }
 // NOLINTEND(bugprone-macro-parentheses)
