@@ -4,6 +4,7 @@
 
 #include <kiln/windows.hpp>
 
+#include <numeric>
 #include <random>
 #include <thread>
 
@@ -159,6 +160,29 @@ TEST_CASE("rolls by any shift are stencils, beside other operands and into sever
           }) == 0);
     CHECK(wrong_in(second, [&](triple at) {
               return u.at(at + triple{0, 0, -21}) - u.at(at + triple{-2, 0, 0});
+          }) == 0);
+}
+
+TEMPLATE_TEST_CASE("many fields get a tile small enough for the registers", "", float, double) {
+    const tuned_forms tuned;
+    const field<TestType> u{{9, 20, 72}};
+    const std::vector<triple> ways = box({0, 1, 1});
+    std::vector<expr<TestType>> moved;
+    for (std::size_t i = 0; i < ways.size(); ++i)
+        moved.push_back(roll(u.array(i), {-ways[i][1], -ways[i][2]}, {0, 1}));
+    const expr<TestType> total = std::accumulate(moved.begin() + 1, moved.end(), moved[0]);
+    for (expr<TestType>& each : moved) each = total - 2 * each;
+    const auto formula = stack(moved);
+    if (!context::current().device().is_host())
+        CHECK(
+            contains(explain(formula), sizeof(TestType) == 4 ? "tiles of (1, 1, 2)" : "tiles of (1, 1, 1)"));
+    CHECK(wrong_in(eval(formula), [&](triple at) {
+              double sum = 0;
+              for (std::int64_t i = 0; i < 9; ++i) {
+                  const triple from = triple{i, at[1], at[2]} + ways[static_cast<std::size_t>(i)];
+                  sum += i == at[0] ? -u.at(from) : u.at(from);
+              }
+              return sum;
           }) == 0);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/exec/cuda/families/stencil/registers.hpp>
 #include <kiln/exec/cuda/families/stencil/schedule.hpp>
 #include <kiln/exec/cuda/kernel/fold_levels.hpp>
 #include <kiln/exec/cuda/kernel/vector_access.hpp>
@@ -34,13 +35,14 @@ inline bool may_be_stencil(const program& whole) {
 class chooser {
 public:
     chooser(const neighbourhood& found, const schedule_limits& limits)
-        : reads_(found), code_(found.code), limits_(limits), plan_(found) {}
+        : reads_(found), code_(found.code), limits_(limits), plan_(found),
+          most_points_(most_points_in_tile(found)) {}
 
     std::optional<schedule> choose() {
         if (!fits_kernel() || !is_worthwhile() || fold_levels{code_}.has_dependent_folds) return std::nullopt;
         instructions_ =
             instructions_in(code_) + 2 * std::ranges::count(code_.steps, nullptr, &step::function);
-        for (int width = widest_vector(); !try_width(width); width /= 2) {
+        for (int width = std::min(widest_vector(), most_points_); !try_width(width); width /= 2) {
             if (width == 1) return std::nullopt;
         }
         plan_.has_many_rounds = rounds() > limits_.max_serial_rounds;
@@ -111,12 +113,12 @@ private:
     }
 
     std::int64_t registers_for(const per_direction& tile, const per_direction& places) const {
-        const auto words = [](std::size_t bytes) { return ceil_div(static_cast<std::int64_t>(bytes), 4); };
         std::int64_t for_each_point = 0;
-        for (const step& each : code_.steps) for_each_point += each.fold ? words(each.fold->state_bytes) : 0;
+        for (const step& each : code_.steps)
+            for_each_point += each.fold ? words_of(each.fold->state_bytes) : 0;
         std::int64_t total = std::max<std::int64_t>(for_each_point, 1) * tile[0] * tile[1] * tile[2];
         for (std::size_t i = 0; i < reads_.tables.size(); ++i)
-            total += cells{reads_, i, tile, places}.count * words(bytes_of(code_.inputs[i].type));
+            total += cells{reads_, i, tile, places}.count * words_of(bytes_of(code_.inputs[i].type));
         return total;
     }
 
@@ -171,7 +173,7 @@ private:
         std::int64_t held = registers_for(plan_.tile, plan_.places);
         for (;;) {
             const std::int64_t points = plan_.tile[0] * plan_.tile[1] * plan_.tile[2];
-            if (points >= 32 ||
+            if (points >= most_points_ ||
                 (limits_.small_points > 0 && code_.points() < points * limits_.multiprocessors * 1024))
                 break;
             per_direction best{};
@@ -187,6 +189,7 @@ private:
             if (best[0] == 0 || (!starves && least * 100 > held * growth_allowed())) break;
             std::tie(plan_.tile, held) = std::pair{best, least};
         }
+        held += words_of_later_results(code_) * plan_.tile[0] * plan_.tile[1] * plan_.tile[2];
         // With more, the compiler reads far ahead and fewer threads run. A tall tile would spill with fewer.
         const std::int64_t registers =
             std::min<std::int64_t>(held + 32, roominess() > 1                    ? 128
@@ -250,6 +253,7 @@ private:
     const program& code_;
     const schedule_limits& limits_;
     schedule plan_;
+    int most_points_;
     std::int64_t instructions_ = 0;
 };
 
