@@ -18,7 +18,7 @@ inline solver_kind choose_solver(matrix_task task, const matrix_sizes& sizes, st
     if (area / stack.count > limits.small_points / 32 || layout.room > 1 << 28)
         return solver_kind::call_for_each;
     // The polar method works in double whatever the type, so it overtakes a block later in float.
-    const std::int64_t polar_area = limits.small_points / (element_bytes > 4 ? 80 : 40);
+    const std::int64_t polar_area = limits.small_points / (element_bytes > 4 ? 80 : 48);
     if (task == matrix_task::svd && sizes.sides > 0 && area / stack.count > polar_area)
         return solver_kind::call_for_each;
     if (task == matrix_task::svd || task == matrix_task::qr) return solver_kind::own_kernel;
