@@ -167,16 +167,16 @@ TEMPLATE_TEST_CASE("many fields get a tile small enough for the registers", "", 
     const tuned_forms tuned;
     const field<TestType> u{{9, 20, 72}};
     const std::vector<triple> ways = box({0, 1, 1});
-    std::vector<expr<TestType>> moved;
+    std::array<expr<TestType>, 9> moved;
     for (std::size_t i = 0; i < ways.size(); ++i)
-        moved.push_back(roll(u.array(i), {-ways[i][1], -ways[i][2]}, {0, 1}));
+        moved[i] = roll(u.array(i), {-ways[i][1], -ways[i][2]}, {0, 1});
     const expr<TestType> total = std::accumulate(moved.begin() + 1, moved.end(), moved[0]);
     for (expr<TestType>& each : moved) each = total - 2 * each;
-    const auto formula = stack(moved);
-    if (!context::current().device().is_host())
-        CHECK(
-            contains(explain(formula), sizeof(TestType) == 4 ? "tiles of (1, 1, 2)" : "tiles of (1, 1, 1)"));
-    CHECK(wrong_in(eval(formula), [&](triple at) {
+    if (!context::current().device().is_host()) {
+        const std::string plan = std::apply([](const auto&... each) { return explain(each...); }, moved);
+        CHECK(contains(plan, sizeof(TestType) == 4 ? "tiles of (1, 1, 2)" : "tiles of (1, 1, 1)"));
+    }
+    CHECK(wrong_in(eval(stack(moved)), [&](triple at) {
               double sum = 0;
               for (std::int64_t i = 0; i < 9; ++i) {
                   const triple from = triple{i, at[1], at[2]} + ways[static_cast<std::size_t>(i)];
