@@ -35,21 +35,21 @@ inline bool may_be_stencil(const program& whole) {
 class chooser {
 public:
     chooser(const neighbourhood& found, const schedule_limits& limits)
-        : reads_(found), code_(found.code), limits_(limits), plan_(found),
-          most_points_(most_points_in_tile(found)) {}
+        : reads_(found), code_(found.code), limits_(limits), plan_(found) {}
 
     std::optional<schedule> choose() {
         if (!fits_kernel() || !is_worthwhile() || fold_levels{code_}.has_dependent_folds) return std::nullopt;
         instructions_ =
             instructions_in(code_) + 2 * std::ranges::count(code_.steps, nullptr, &step::function);
-        for (int width = std::min(widest_vector(), most_points_); !try_width(width); width /= 2) {
+        const int most_points = most_points_in_tile(reads_);
+        for (int width = std::min(widest_vector(), most_points); !try_width(width); width /= 2) {
             if (width == 1) return std::nullopt;
         }
         plan_.has_many_rounds = rounds() > limits_.max_serial_rounds;
         // A reduction spreads a long window over threads, which a few points need.
         if (rounds() > 2 * limits_.max_serial_rounds && code_.points() < 128 * limits_.multiprocessors)
             return std::nullopt;
-        grow_tile();
+        grow_tile(most_points);
         lay_out_grid();
         return plan_;
     }
@@ -169,11 +169,11 @@ private:
     }
 
     /// Doubles the tile across rows or planes while that saves reads, or too few bytes are under way.
-    void grow_tile() {
+    void grow_tile(int most_points) {
         std::int64_t held = registers_for(plan_.tile, plan_.places);
         for (;;) {
             const std::int64_t points = plan_.tile[0] * plan_.tile[1] * plan_.tile[2];
-            if (points >= most_points_ ||
+            if (points >= most_points ||
                 (limits_.small_points > 0 && code_.points() < points * limits_.multiprocessors * 1024))
                 break;
             per_direction best{};
@@ -253,7 +253,6 @@ private:
     const program& code_;
     const schedule_limits& limits_;
     schedule plan_;
-    int most_points_;
     std::int64_t instructions_ = 0;
 };
 
