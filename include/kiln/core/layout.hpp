@@ -52,6 +52,9 @@ inline constexpr std::int64_t max_elements = std::int64_t{1} << 58;
 
 inline std::int64_t ceil_div(std::int64_t count, std::int64_t group) { return (count + group - 1) / group; }
 
+/// The 32-bit registers that so many bytes take.
+inline std::int64_t words_of(std::size_t bytes) { return ceil_div(static_cast<std::int64_t>(bytes), 4); }
+
 [[noreturn, gnu::cold]] inline void refuse_size(std::string_view operation, const shape& extents,
                                                 bool is_negative) {
     throw shape_error(

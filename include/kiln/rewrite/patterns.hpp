@@ -121,7 +121,7 @@ inline bool are_rows_held(const node& x, axis_set over, std::int64_t length, con
     const bool is_array = is_in_memory(*main) && main->extents == x.extents;
     const layout place = is_array ? main->as<node::leaf>()->place : row_major(x.extents);
     const int fastest = fastest_axis_of(x.extents, place.strides);
-    const auto words = ceil_div(static_cast<std::int64_t>(bytes_of(main->type)), 4);
+    const auto words = words_of(bytes_of(main->type));
     return length * words <=
            (fastest < 0 || over.contains(fastest) ? folds.longest_row : folds.longest_across);
 }

@@ -44,6 +44,12 @@ public:
 
     void lu_solve(const node_ptr& a, const node_ptr& pivots, const node_ptr& x, bool is_identity) const {
         const int n = rows(a), sides = columns(x);
+        // cuSOLVER makes the swaps one after another, which with many sides takes as long as the rest.
+        if (!is_batched_ && sides >= 64) {
+            gpu_view<T>{x}.assign(kiln::take_along_axis(expr<T>{x}, row_order(pivots), 1, index_mode::clamp));
+            triangular_solve(a, x, lower, true);
+            return upper_solve(a, x);
+        }
         const node_ptr ignored = statuses_.new_stack(dtype::i32, {});
         int* const ignored_status = static_cast<int*>(item_at(*ignored, 0));
         if (is_batched_) {
@@ -59,12 +65,6 @@ public:
                                                            first_element(*of_a), n, first_element(*pivots),
                                                            first_element(*of_x), n, &status_on_host, count());
             });
-        }
-        // cuSOLVER makes the swaps one after another, which with many sides takes as long as the rest.
-        if (sides >= 64) {
-            gpu_view<T>{x}.assign(kiln::take_along_axis(expr<T>{x}, row_order(pivots), 1, index_mode::clamp));
-            triangular_solve(a, x, lower, true);
-            return upper_solve(a, x);
         }
         for_each_matrix({a, pivots, x, ignored}, needs_no_workspace, [&](session& on, std::int64_t i) {
             return on.call(on.cusolver.lu_solve, cublas_library::as_is, n, sides, number, item_at(*a, i), n,

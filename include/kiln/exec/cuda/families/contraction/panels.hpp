@@ -77,7 +77,7 @@ private:
     /// Beyond 4 bytes, and for complex numbers, an operation is several instructions or runs at half the
     /// rate.
     static std::int64_t weight_of(dtype type) {
-        const auto words = ceil_div(static_cast<std::int64_t>(bytes_of(type)), 4);
+        const auto words = words_of(bytes_of(type));
         return kind_of(type) == kind::complex ? 2 * words : words;
     }
 

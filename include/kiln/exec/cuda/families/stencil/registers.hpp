@@ -6,8 +6,6 @@
 
 namespace kiln::detail::families::stencil {
 
-inline std::int64_t words_of(std::size_t bytes) { return ceil_div(static_cast<std::int64_t>(bytes), 4); }
-
 /// Results wait until the whole tile is stored.
 inline std::int64_t words_of_later_results(const program& code) {
     std::int64_t total = 0;
