@@ -279,6 +279,8 @@ void check_many_shapes() {
     if (kiln::context::current().device().is_host()) return;
     trial<T>{116, 116, 2}.check_all();
     trial<T>{90, 90, 1}.check_all();
+    trial<T>{106, 106, 1}.check_all();
+    trial<T>{127, 127, 1}.check_all();
     for (const bool is_batched : {true, false}) {
         const shrunk_limits limits{is_batched};
         trial<T>{41, 41, 7}.check_all();
