@@ -1,6 +1,6 @@
 add_executable(kiln_benchmark algorithm_workloads.cpp contraction_sweep.cpp einsums.cpp filter_workloads.cpp
-               irregular_workloads.cpp lambda_workloads.cpp main.cpp overheads.cpp reuse_workloads.cpp spelling_workloads.cpp stencil_sweep.cpp
-               sweep.cpp workloads.cpp library_workloads.cpp linalg_cases.cpp)
+               irregular_workloads.cpp lambda_workloads.cpp main.cpp overheads.cpp reuse_workloads.cpp scan_workloads.cpp
+               spelling_workloads.cpp stencil_sweep.cpp sweep.cpp workloads.cpp library_workloads.cpp linalg_cases.cpp)
 set_target_properties(kiln_benchmark PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 target_link_libraries(kiln_benchmark PRIVATE kiln::compiled)
 

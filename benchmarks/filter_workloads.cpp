@@ -82,6 +82,34 @@ prepared long_filter(index shrink) {
         });
 }
 
+prepared filter_down_columns(index shrink) {
+    constexpr index taps = 129;
+    const input<float> a{{side, side / shrink}}, w{taps};
+    const index columns = a.shape()[1];
+    return checked(
+        8 * a.size(), [=] { return nd::correlate1d(a, w, 0); },
+        [=](index i) {
+            return total(taps, [&](index k) {
+                return w[k] * a[mirrored(i / columns + k - taps / 2, side) * columns + i % columns];
+            });
+        });
+}
+
+prepared correlation_of_volume(index shrink) {
+    constexpr index n = 256;
+    const index planes = std::max<index>(n / shrink, 3);
+    const input<float> a{{planes, n, n}}, w{{5, 5, 5}};
+    return checked(
+        8 * a.size(), [=] { return nd::correlate(a, w); },
+        [=](index i) {
+            return total(w.size(), [&](index k) {
+                const index plane = mirrored(i / n / n + k / 25 - 2, planes),
+                            row = mirrored(i / n % n + k / 5 % 5 - 2, n);
+                return w[k] * a[(plane * n + row) * n + mirrored(i % n + k % 5 - 2, n)];
+            });
+        });
+}
+
 prepared moving_average(index shrink) {
     constexpr index length = 20;
     const input<float> a{(1 << 26) / shrink};
@@ -116,10 +144,14 @@ std::vector<workload> filter_workloads() {
             {"sobel_magnitude", sobel_magnitude},
             {"median_3x3", median_of_windows<3>},
             {"median_5x5", median_of_windows<5>},
+            {"correlate_3x3", correlation<3>},
             {"correlate_5x5", correlation<5>},
             {"correlate_15x15", correlation<15>},
+            {"correlate_31x31", correlation<31>},
+            {"correlate_5x5x5", correlation_of_volume},
             {"taps_129", long_filter<129>},
             {"taps_1025", long_filter<1025>},
+            {"col_taps_129", filter_down_columns},
             {"moving_average", moving_average},
             {"overlapping_pool", overlapping_pool}};
 }

@@ -14,6 +14,8 @@ from formulas import Array, Module, cast, stencil
 from peers import Workload
 
 SQUARE: list[tuple[int, ...]] = [(8192, 8192)]
+TALL: list[tuple[int, ...]] = [(16384, 8192)]
+FLAT: list[tuple[int, ...]] = [(1 << 27,)]
 IMAGE = (4096, 4096)
 COMPILERS = ("torch.compile", "JAX")
 EAGER = ("CuPy", "PyTorch")
@@ -177,12 +179,25 @@ WORKLOADS = {
     "sobel_magnitude": by_cupy(lambda a: cupy.hypot(ndimage.sobel(a, 0), ndimage.sobel(a, 1)), IMAGE),
     "median_3x3": by_cupy(lambda a: ndimage.median_filter(a, 3), IMAGE),
     "median_5x5": by_cupy(lambda a: ndimage.median_filter(a, 5), IMAGE),
+    "correlate_3x3": by_cupy(ndimage.correlate, IMAGE, (3, 3)),
     "correlate_5x5": by_cupy(ndimage.correlate, IMAGE, (5, 5)),
     "correlate_15x15": by_cupy(ndimage.correlate, IMAGE, (15, 15)),
+    "correlate_31x31": by_cupy(ndimage.correlate, IMAGE, (31, 31)),
+    "correlate_5x5x5": by_cupy(ndimage.correlate, (256, 256, 256), (5, 5, 5)),
     "taps_129": by_cupy(ndimage.correlate1d, (1 << 24,), (129,)),
     "taps_1025": by_cupy(ndimage.correlate1d, (1 << 24,), (1025,)),
+    "col_taps_129": by_cupy(partial(ndimage.correlate1d, axis=0), IMAGE, (129,)),
     "moving_average": by_torch(lambda a: a.unfold(0, 20, 1).mean(-1), (1 << 26,)),
     "overlapping_pool": by_torch(lambda a: torch.nn.functional.max_pool2d(a, 3, 2), (4096, 113, 113)),
+    "cumsum_double": Workload(lambda xp, a: a.cumsum(0), [(1 << 26,)], torch.float64, peers=EAGER),
+    "narrow_col_cumsum": Workload(lambda xp, a: a.cumsum(0), [(1 << 25, 4)], peers=("CuPy", "JAX")),
+    "col_cumsum_half": Workload(lambda xp, a: a.cumsum(0), TALL, torch.float16, peers=EAGER),
+    "cumprod": Workload(lambda xp, a: a.cumprod(0), FLAT, peers=EAGER),
+    "col_cumprod": Workload(lambda xp, a: a.cumprod(0), TALL, peers=EAGER),
+    "prod": Workload(lambda xp, a: a.prod(), FLAT, peers=EAGER),
+    "prod_half": Workload(lambda xp, a: a.prod(), FLAT, torch.float16, peers=EAGER),
+    "norm": Workload(lambda xp, a: xp.linalg.norm(a), FLAT, peers=EAGER),
+    "unit_rows": Workload(lambda xp, a: a / xp.linalg.norm(a, axis=1, keepdims=True), TALL, peers=EAGER),
     "softmax_twice": Workload(partial(softmax, 1), SQUARE),
     "col_softmax": Workload(partial(softmax, 0), SQUARE),
     "col_log_sum_exp": Workload(log_sum_exp, SQUARE),

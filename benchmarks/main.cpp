@@ -76,11 +76,10 @@ void print(const report& results, bool as_json) {
     fmt::print("{}{}\n", text, as_json ? "}" : "");
 }
 
-const std::map<std::string_view, std::vector<workload>> groups{{"spellings", spelling_workloads()},
-                                                               {"reuse", reuse_workloads()},
-                                                               {"filters", filter_workloads()},
-                                                               {"lambdas", lambda_workloads()},
-                                                               {"irregular", irregular_workloads()}};
+const std::map<std::string_view, std::vector<workload>> groups{
+    {"spellings", spelling_workloads()}, {"scans", scan_workloads()},
+    {"reuse", reuse_workloads()},        {"filters", filter_workloads()},
+    {"lambdas", lambda_workloads()},     {"irregular", irregular_workloads()}};
 
 std::vector<workload> all_workloads() {
     std::vector<workload> known = workloads();
@@ -156,7 +155,7 @@ int main(int argc, char** argv) {
         return 1;
     }
     fmt::print(stderr, "usage: kiln_benchmark [--json] [--quick] [NAME...]\n--quick uses sizes that only "
-                       "check results.\ngroups: spellings reuse filters lambdas irregular\nnames:");
+                       "check results.\ngroups: spellings scans reuse filters lambdas irregular\nnames:");
     for (const workload& each : all_workloads()) fmt::print(stderr, " {}", each.name);
     fmt::print(stderr, " einsum linalg linalg=TEXT overheads sweep sweep=TEXT\n");
     return 2;

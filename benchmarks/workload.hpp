@@ -32,6 +32,7 @@ const std::vector<workload>& workloads();
 
 /// Groups that run only when they are named, or one of their rows is.
 std::vector<workload> spelling_workloads();
+std::vector<workload> scan_workloads();
 std::vector<workload> reuse_workloads();
 std::vector<workload> filter_workloads();
 std::vector<workload> lambda_workloads();

@@ -6,7 +6,7 @@ endif()
 
 if(TARGET kiln_benchmark)
     add_device_test(benchmark.results ${benchmark_device} kiln_benchmark --quick)
-    add_device_test(benchmark.group_results ${benchmark_device} kiln_benchmark --quick spellings reuse filters lambdas irregular einsum)
+    add_device_test(benchmark.group_results ${benchmark_device} kiln_benchmark --quick spellings scans reuse filters lambdas irregular einsum)
     add_device_test(benchmark.linalg ${benchmark_device} kiln_benchmark --quick "linalg=float32 4000 3")
 endif()
 if(TARGET kiln_programs)
