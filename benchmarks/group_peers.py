@@ -125,7 +125,9 @@ def sweep_stencil(name: str) -> Workload:
         terms = ((i % 7 + 1) / 64 * cast(xp, neighbour(shift), wide) for i, shift in enumerate(shifts))
         return cast(xp, sum(terms), x.dtype)
 
-    return Workload(weighted_sum, [extents], getattr(torch, dtype), peers=COMPILERS)
+    # torch.compile takes minutes to compile hundreds of taps.
+    peers = COMPILERS if len(shifts) < 300 else ("JAX",)
+    return Workload(weighted_sum, [extents], getattr(torch, dtype), peers=peers)
 
 
 def padded(xp: Module, x: Array, rank: int, radius: int, edges: str) -> Array:
