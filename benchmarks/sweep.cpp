@@ -1,6 +1,5 @@
+#include "inputs.hpp"
 #include "measure.hpp"
-
-#include <kiln/kiln.hpp>
 
 #include <numeric>
 #include <random>
@@ -9,7 +8,6 @@ namespace benchmark {
 namespace {
 
 using kiln::shape;
-using index = std::int64_t;
 
 enum class statement : std::uint8_t { permute, add, sum, argmax, softmax };
 constexpr std::array statement_names{"permute", "add", "sum", "argmax", "softmax"};
