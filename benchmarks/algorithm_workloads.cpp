@@ -13,13 +13,8 @@ prepared checked_whole(index bytes, Call call, OnHost compute_on_host) {
 
 prepared flat_cumsum(index shrink) {
     const input<float> a{full_size / shrink};
-    // The positions that are checked ascend.
-    const auto through = [a, done = index{0}, sum = 0.0](index last) mutable {
-        for (; done <= last; ++done) sum += a[done];
-        return sum;
-    };
     return checked_array(
-        8 * a.size(), [=] { return cumsum(*a); }, through, 1e-3);
+        8 * a.size(), [=] { return cumsum(*a); }, running_sums(a, 1), 1e-3);
 }
 
 template <int Axis>

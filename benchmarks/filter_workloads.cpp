@@ -72,28 +72,24 @@ prepared correlation(index shrink) {
         [=](index i) { return weighed(around(a, i, Size / 2), w.on_host()); });
 }
 
-template <index Taps>
-prepared long_filter(index shrink) {
-    const input<float> a{(1 << 24) / shrink}, w{Taps};
-    return checked(
-        8 * a.size(), [=] { return nd::correlate1d(a, w); },
-        [=](index i) {
-            return total(Taps, [&](index k) { return w[k] * a[mirrored(i + k - Taps / 2, a.size())]; });
-        });
-}
-
-prepared filter_down_columns(index shrink) {
-    constexpr index taps = 129;
-    const input<float> a{{side, side / shrink}}, w{taps};
-    const index columns = a.shape()[1];
+prepared filter_along_first_axis(const kiln::shape& extents, index taps) {
+    const input<float> a{extents}, w{taps};
+    const index length = extents[0], columns = a.size() / length;
     return checked(
         8 * a.size(), [=] { return nd::correlate1d(a, w, 0); },
         [=](index i) {
             return total(taps, [&](index k) {
-                return w[k] * a[mirrored(i / columns + k - taps / 2, side) * columns + i % columns];
+                return w[k] * a[mirrored(i / columns + k - taps / 2, length) * columns + i % columns];
             });
         });
 }
+
+template <index Taps>
+prepared long_filter(index shrink) {
+    return filter_along_first_axis({(1 << 24) / shrink}, Taps);
+}
+
+prepared filter_down_columns(index shrink) { return filter_along_first_axis({side, side / shrink}, 129); }
 
 prepared correlation_of_volume(index shrink) {
     constexpr index n = 256;

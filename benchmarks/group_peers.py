@@ -10,12 +10,12 @@ import jax
 import lambda_peers
 import torch
 from cupyx.scipy import ndimage
-from formulas import Array, Module, cast, stencil
+from formulas import SIZE, Array, Module, cast, stencil
 from peers import Workload
 
 SQUARE: list[tuple[int, ...]] = [(8192, 8192)]
 TALL: list[tuple[int, ...]] = [(16384, 8192)]
-FLAT: list[tuple[int, ...]] = [(1 << 27,)]
+FLAT: list[tuple[int, ...]] = [(SIZE,)]
 IMAGE = (4096, 4096)
 COMPILERS = ("torch.compile", "JAX")
 EAGER = ("CuPy", "PyTorch")

@@ -60,6 +60,16 @@ double total(index count, Term term) {
     return sum;
 }
 
+/// The sum down a column as far as each position. It keeps its place, so the positions must ascend.
+template <class T>
+auto running_sums(const input<T>& a, index columns) {
+    std::vector<double> sums(static_cast<std::size_t>(columns));
+    return [a, columns, sums, done = index{0}](index last) mutable {
+        for (; done <= last; ++done) sums[static_cast<std::size_t>(done % columns)] += a[done];
+        return sums[static_cast<std::size_t>(last % columns)];
+    };
+}
+
 /// Compares the first, the last and some scattered elements with `expected(position)`.
 template <class T, class Expected>
 double error_of(const kiln::gpu_array<T>& result, Expected expected) {

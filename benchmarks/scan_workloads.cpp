@@ -10,13 +10,9 @@ constexpr index width = 8192;
 template <class T, index Size, index Columns>
 prepared sums_down(index shrink) {
     const input<T> a{{Size / Columns / shrink, Columns}};
-    // The positions that are checked ascend.
-    const auto through = [a, done = index{0}, sums = std::vector<double>(Columns)](index last) mutable {
-        for (; done <= last; ++done) sums[static_cast<std::size_t>(done % Columns)] += a[done];
-        return sums[static_cast<std::size_t>(last % Columns)];
-    };
     return checked_array(
-        2 * a.size() * index{sizeof(T)}, [=] { return cumsum(*a, 0); }, through, sizeof(T) < 8 ? 1e-3 : 1e-9);
+        2 * a.size() * index{sizeof(T)}, [=] { return cumsum(*a, 0); }, running_sums(a, Columns),
+        sizeof(T) < 8 ? 1e-3 : 1e-9);
 }
 
 /// Powers of two whose products down each column telescope, so that none overflows or is rounded.
