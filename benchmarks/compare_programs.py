@@ -69,16 +69,18 @@ def chart(runs: dict[str, Rows]) -> str:
     leads, without = leads_over_jax(runs), leads_over_jax(runs, "unbatched")
     top, pitch = 50, 20
     bottom = top + pitch * len(leads)
+    doublings = [math.log2(lead) for lead in (0.5, 2, *leads.values(), *without.values())]
+    lowest, highest = math.floor(min(doublings)), math.ceil(max(doublings))
 
     def x_of(lead: float) -> float:
-        return round(320 + 62 * math.log2(lead), 1)
+        return round(134 + 560 * (math.log2(lead) - lowest) / (highest - lowest), 1)
 
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="730" height="{bottom + 24}"',
         'font-family="sans-serif" font-size="13"><rect width="100%" height="100%" fill="white"/>',
         '<text x="130" y="20">Speed over jax.jit: ○ in a batch_scope, ● without one</text>',
     ]
-    for lead in (2.0**power for power in range(-3, 6)):
+    for lead in (2.0**power for power in range(lowest, highest + 1)):
         parts.append(
             f'<path d="M{x_of(lead)} {top - 12}V{bottom - 8}" stroke="{"#000" if lead == 1 else "#ccc"}"/>'
         )
